@@ -1,0 +1,2 @@
+export { kinds } from "./kinds.js"
+export * from "./object.js"

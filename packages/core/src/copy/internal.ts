@@ -1,0 +1,7 @@
+export { claimTarget } from "./claim.js"
+export { decideCheckedCopy, decidePreparation } from "./decide.js"
+export { digest as digestText } from "./digest.js"
+export { markerProperties, readMarker, UNFINISHED_KEY, type Marker } from "./marker.js"
+export { parseCloneRequest, parseRestoreRequest, requestOfMarker, type CopyRequest } from "./request.js"
+export { isInternalSnapshot, readSnapshotMarker } from "./snapshot-marker.js"
+export { outlineCopy } from "./start.js"

@@ -1,0 +1,5 @@
+export { decideBringUp } from "./bring-up.js"
+export type { DeviceAttachment, DeviceRecord, LayerRecord, LayerSettings, LayerState } from "./record.js"
+export type { DeviceStep } from "./step.js"
+export type { DeviceView, LayerAction, LayerFinding, LayerProbe } from "./view.js"
+export type { AttachVolumeRequest, DetachVolumeRequest } from "./attachment.js"

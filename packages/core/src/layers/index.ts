@@ -1,0 +1,1 @@
+export { parseLayerStack, resolveLayers, sameLayers, type LayerKind, type LayerStack } from "./stack.js"

@@ -1,0 +1,1 @@
+export { judgeLayerChange, LAYER_KINDS } from "./stack.js"

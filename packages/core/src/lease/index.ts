@@ -1,0 +1,1 @@
+export { decideLease, type LeaseCandidate, type LeaseStep } from "./decide.js"

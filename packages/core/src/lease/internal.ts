@@ -1,0 +1,1 @@
+export { abandonedLease, checkCandidate, leaseHolderOf, LEASE_LABEL, releasedLease } from "./decide.js"

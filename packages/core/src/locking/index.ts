@@ -1,0 +1,1 @@
+export type { LockHolder, LockStep, WorkloadLock, WorkloadName } from "./workload-lock.js"

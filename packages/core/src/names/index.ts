@@ -1,0 +1,1 @@
+export { parseName, sameName, type NameKind } from "./name.js"

@@ -1,0 +1,1 @@
+export { DEFAULT_GROUP, foldName, sameNames } from "./name.js"

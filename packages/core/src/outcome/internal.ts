@@ -1,0 +1,2 @@
+export { quoted, refuseMalformed } from "./invalid-input.js"
+export { toOutcome } from "./outcome.js"

@@ -1,0 +1,7 @@
+export {
+  applyPropertyEdits,
+  lookUpProperty,
+  parsePropertyEdits,
+  type Properties,
+  type PropertyEdits
+} from "./properties.js"

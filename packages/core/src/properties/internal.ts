@@ -1,0 +1,1 @@
+export { diffProperties, isMarkerKey, MARKER_NAMESPACE, withoutMarkers } from "./properties.js"

@@ -1,0 +1,1 @@
+export { formatSize, parseQuantity, parseSize, type Size } from "./quantity.js"

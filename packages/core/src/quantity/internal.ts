@@ -1,0 +1,1 @@
+export { MAX_SIZE_BYTES } from "./quantity.js"

@@ -1,0 +1,112 @@
+// The ways in which a replica fails to come back by itself, and what gets it moving.
+import { kinds } from "../cluster/kinds.js"
+import { describeWorkload } from "../locking/workload-lock.js"
+import { refuse, wait, type Decision } from "../outcome/decision.js"
+import { quoted } from "../outcome/invalid-input.js"
+import { isNodeReady } from "../workloads/nodes.js"
+import { epochMsOf, isTerminating, named } from "../workloads/objects.js"
+import type { Pod } from "../workloads/views.js"
+import { deletionOf, patchOf } from "../workloads/writes.js"
+import { judgeHalted, refuseUnwanted } from "./guards.js"
+import { workloadKindOf, type RecordedScene, type Scene } from "./observation.js"
+import type { RebuildRecord } from "./record.js"
+import { amend, send, type Next, type RebuildStep } from "./steps.js"
+
+const MAX_UNSTICKS = 3
+
+/** On the workload, as `<mark>/<count>/<epoch ms>`. Any change to it ends the controller's backoff. */
+const NUDGE_ANNOTATION = "volguard/nudge"
+
+/** Deletes the pod, by UID, and sees it out. */
+export function removePod(pod: Pod, { request, nodes, now }: Scene): Decision<RebuildStep> {
+  const name = quoted(pod.metadata.name)
+  const deletion = deletionOf(kinds.Pod, pod)
+  if (!isTerminating(pod)) return send("DeletePod", deletion, `Delete pod ${name} (UID ${pod.metadata.uid})`)
+  const { nodeName } = pod.spec
+  // A pod's deletionTimestamp is the end of its grace period.
+  const overdue = (epochMsOf(pod.metadata.deletionTimestamp) ?? Infinity) <= now
+  if (!overdue || !nodeName || pod.metadata.deletionGracePeriodSeconds === 0) {
+    return wait("PodTerminating", `Waiting for the old pod ${name} to go.`)
+  }
+  const node = named(nodes, nodeName)
+  if (request.allowForceDelete && !(node && isNodeReady(node))) {
+    const description = `Force-delete pod ${name}, as node ${quoted(nodeName)} does not answer`
+    return send("ForceDeletePod", { ...deletion, gracePeriodSeconds: 0 }, description)
+  }
+  const advice = request.allowForceDelete
+    ? "which is still Ready"
+    : "for which, if it is dead, there is --allow-force-delete"
+  return wait("PodTerminating", `The old pod ${name} is past its grace period on node ${quoted(nodeName)}, ${advice}.`)
+}
+
+/** A pod that was made while its old claim still existed may wait for ever for a new one. */
+export function unstickPod(pod: Pod, claim: string, scene: RecordedScene): Decision<RebuildStep> {
+  const { record, request, now } = scene
+  const { stuckPodUids = [] } = record
+  if (stuckPodUids.includes(pod.metadata.uid) || isTerminating(pod)) return removePod(pod, scene)
+  const name = quoted(pod.metadata.name)
+  const since = Math.max(epochMsOf(pod.metadata.creationTimestamp) ?? 0, record.committedAt ?? 0)
+  if (now < since + request.stallGraceMs || (pod.status?.phase ?? "Pending") !== "Pending") {
+    return wait("ClaimMissing", `Waiting for the workload to make claim ${quoted(claim)} for pod ${name}.`, { since })
+  }
+  if (stuckPodUids.length >= MAX_UNSTICKS) {
+    return refuse(
+      "RebuildStalled",
+      `Pod ${name} was made again ${MAX_UNSTICKS} times, and claim ${quoted(claim)} never was.`,
+      "Read the workload's events for the cause, such as a quota. Then delete the pod and repeat the request.",
+      { canClear: true }
+    )
+  }
+  const changes = { stuckPodUids: [...stuckPodUids, pod.metadata.uid] }
+  return amend("RecordStuckPod", scene, changes, `Record that pod ${name} is stuck without claim ${quoted(claim)}`)
+}
+
+function lastNudge(record: RebuildRecord, { workload }: Scene): { count: number; at: number } {
+  const [mark, count, at] = workload?.metadata.annotations?.[NUDGE_ANNOTATION]?.split("/") ?? []
+  return mark === record.mark
+    ? { count: Number(count) || MAX_UNSTICKS, at: Number(at) || 0 }
+    : { count: 0, at: record.committedAt ?? 0 }
+}
+
+function annotate(tag: "NudgeWorkload" | "ClearNudge", value: string | null, description: string, scene: Scene): Next {
+  const kind = workloadKindOf(scene.request, scene.workloadName)?.kind
+  const patch = { metadata: { annotations: { [NUDGE_ANNOTATION]: value } } }
+  return kind && scene.workload && send(tag, patchOf(kind, scene.workload, patch), description)
+}
+
+const mayNudgeLand = ({ record, workload }: RecordedScene): boolean =>
+  workload !== undefined && record.nudgeVersion === workload.metadata.resourceVersion
+
+/** Recorded first, so that the end of the rebuild knows of a nudge that is still on its way. */
+function nudge(scene: RecordedScene): Next {
+  const { record, workload, now } = scene
+  const name = describeWorkload(record.workload)
+  if (!mayNudgeLand(scene)) {
+    const changes = { nudgeVersion: workload?.metadata.resourceVersion }
+    return amend("RecordNudge", scene, changes, `Record that ${name} is about to be annotated`)
+  }
+  const value = `${record.mark}/${lastNudge(record, scene).count + 1}/${now}`
+  return annotate("NudgeWorkload", value, `Annotate ${name} to wake its controller`, scene)
+}
+
+/** The old claims are gone and there is no pod. The controller may be backing off from the time that they were not. */
+export function awaitPod(scene: RecordedScene): Decision<RebuildStep> {
+  const { record, request, replica, now } = scene
+  const workload = describeWorkload(record.workload)
+  const obstacle = replica ? judgeHalted(scene, replica) : refuseUnwanted(scene)
+  const { count, at } = lastNudge(record, scene)
+  const due = !obstacle && count < MAX_UNSTICKS && now >= at + request.stallGraceMs
+  const next = due ? nudge(scene) : undefined
+  const order = replica?.startsAfter.length ? " It does so only while the replicas before it are Ready." : ""
+  const cause = obstacle ? ` ${obstacle.message}` : order
+  return next ?? wait("PodMissing", `Waiting for ${workload} to make pod ${quoted(record.pod.name)}.${cause}`)
+}
+
+export function clearNudge(scene: RecordedScene): Next {
+  const { record, workload } = scene
+  if (workload?.metadata.annotations?.[NUDGE_ANNOTATION] === undefined) {
+    // Sending it again uses its precondition up, so that it cannot land after the end.
+    return mayNudgeLand(scene) ? nudge(scene) : undefined
+  }
+  return annotate("ClearNudge", null, `Remove the wake-up annotation from ${describeWorkload(record.workload)}`, scene)
+}

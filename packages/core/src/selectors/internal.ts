@@ -1,0 +1,1 @@
+export { isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from "./syntax.js"

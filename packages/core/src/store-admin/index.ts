@@ -1,0 +1,1 @@
+export type { KeyValues, PassphraseState, StoreNode, StorePool } from "./model.js"
