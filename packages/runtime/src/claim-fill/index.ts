@@ -1,0 +1,1 @@
+export { cloneClaim, restoreClaim } from "./claim-fill.js"

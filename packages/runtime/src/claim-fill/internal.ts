@@ -1,0 +1,1 @@
+export { cleanupClaimFill, listClaimFillLeftovers } from "./claim-fill.js"

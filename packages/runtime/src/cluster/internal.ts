@@ -1,0 +1,1 @@
+export { awaitChange, type Sighting } from "./await-change.js"

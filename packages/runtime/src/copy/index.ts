@@ -1,0 +1,1 @@
+export { cloneVolume, restoreVolume } from "./operations.js"

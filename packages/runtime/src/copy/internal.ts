@@ -1,0 +1,1 @@
+export { restoreVolumeDefinitions, resumeCopy } from "./operations.js"

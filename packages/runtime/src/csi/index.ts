@@ -1,0 +1,1 @@
+export { CsiDriver } from "./port.js"

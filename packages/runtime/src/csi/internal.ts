@@ -1,0 +1,1 @@
+export { csiError } from "./errors.js"

@@ -1,0 +1,1 @@
+export { BlockDevices, type DeviceCopyMode, type DeviceKey, type DevicePurpose } from "./port.js"

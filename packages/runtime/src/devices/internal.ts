@@ -1,0 +1,2 @@
+export type * from "./manager.js"
+export { deviceManager } from "./device-manager.js"

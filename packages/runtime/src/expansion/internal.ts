@@ -1,0 +1,2 @@
+export { cleanupCsiExpansion, listCsiExpansionLeftovers } from "./csi-volume.js"
+export { cleanupExpansion, listExpansionLeftovers } from "./stateful-set.js"

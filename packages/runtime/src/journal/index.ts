@@ -1,0 +1,2 @@
+export { configMapJournal } from "./config-map-journal.js"
+export { Journal } from "./port.js"

@@ -1,0 +1,1 @@
+export { cleanup, listLeftovers, type CleanupRequest, type LeftoversRequest } from "./leftovers.js"

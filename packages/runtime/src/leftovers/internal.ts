@@ -1,0 +1,1 @@
+export { homeOfLeftover } from "./leftovers.js"

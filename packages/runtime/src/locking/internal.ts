@@ -1,0 +1,1 @@
+export { listLocks, observeLock, performLockStep } from "./workload-lock.js"

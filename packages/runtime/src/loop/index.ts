@@ -1,0 +1,5 @@
+export { defineOperation, type OperationDefinition } from "./define.js"
+export { plan, run, step, type RunOptions, type StepOptions } from "./drive.js"
+export type { Operation, ReportBytes } from "./operation.js"
+export type { ProgressEvent } from "./session.js"
+export { NotDoneError, requireDone } from "./require-done.js"

@@ -1,0 +1,2 @@
+export { judgeClusters } from "./clusters.js"
+export { cleanupMirror, listMirrorLeftovers } from "./leftovers.js"

@@ -1,0 +1,1 @@
+export { PortError, type PortErrorFields, type PortErrorReason } from "./port-error.js"

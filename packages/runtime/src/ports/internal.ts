@@ -1,0 +1,1 @@
+export { isStale, messageOf } from "./port-error.js"

@@ -1,0 +1,1 @@
+export { rebuildReplica } from "./rebuild.js"

@@ -1,0 +1,1 @@
+export { cleanupRebuild, listRebuildLeftovers } from "./leftovers.js"

@@ -1,0 +1,1 @@
+export { StoreAdmin } from "./port.js"

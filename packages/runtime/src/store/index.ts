@@ -1,0 +1,5 @@
+export { deleteSnapshot, deleteVolume } from "./deletion.js"
+export { createGroup, deleteGroup } from "./groups.js"
+export { Store, type DefinitionQuery, type SnapshotOptions, type SnapshotQuery, type StorePage } from "./port.js"
+export { createSnapshot } from "./snapshots.js"
+export { createVolume, exportVolume } from "./volumes.js"

@@ -1,0 +1,3 @@
+export { defineStoreOperation, performStoreStep, type StoreCall } from "./define.js"
+export { cleanupStore, listStoreLeftovers } from "./leftovers.js"
+export { listUnfinished } from "./reads.js"

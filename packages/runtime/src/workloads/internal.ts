@@ -1,0 +1,1 @@
+export { readerOf, readers, type Reader } from "./readers.js"
