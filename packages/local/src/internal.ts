@@ -1,0 +1,3 @@
+export { deviceIdsOf } from "./definitions.js"
+export type { LocalContext } from "./context.js"
+export { localContextOf } from "./open.js"
