@@ -1,0 +1,6 @@
+export * from "./envelope.js"
+export * from "./fields.js"
+export * from "./json.js"
+export * from "./objects.js"
+export * from "./requests.js"
+export * from "./ret-code.js"

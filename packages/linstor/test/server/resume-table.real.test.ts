@@ -1,0 +1,3 @@
+import { resumeTable } from "./resume-table.js"
+
+resumeTable(["DRBD", "STORAGE"])
