@@ -1,0 +1,1 @@
+export { journalPort, simulateJournal, type SimulatedJournal } from "./simulate.js"
