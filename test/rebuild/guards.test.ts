@@ -35,13 +35,6 @@ const GUARDS: readonly Guard[] = [
     spoil: (world) => world.setReady("db-2", false),
     request: { minHealthy: 2 }
   },
-  ...(["delete", "erase"] as const).map((verb) => ({
-    when: `a Ready peer's claim is ${verb === "delete" ? "Terminating" : "gone"}`,
-    code: "TooFewHealthyPeers",
-    spoil: ({ admin }: Simulation) => admin[verb](admin.claim("data-db-2")),
-    request: { minHealthy: 2, isHealthy: () => true },
-    allowed: { minHealthy: 1 }
-  })),
   {
     when: "the set has one replica",
     code: "TooFewHealthyPeers",

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
 import { isPodReady, kinds, type Outcome, type RebuildRequest } from "@volguard/core"
 import { connectCluster } from "@volguard/kubernetes"
 import { readKubeconfig } from "@volguard/kubernetes/kubeconfig"
@@ -249,6 +250,30 @@ describe.concurrent("on the real control plane", () => {
     const ref = { kind: kinds.PersistentVolumeClaim, namespace: space.namespace, name: "data-db-0" }
     await stage.admin.delete(ref, { uid: (await space.claim(ref.name))?.metadata.uid ?? "" })
     expect(await finish(rebuildIn(space), client)).toMatchObject({ code: "TooFewHealthyPeers", steps: [] })
+    expect(await finish(rebuildIn(space, { name: "db-0", id: "peer" }), client)).toMatchObject({ code: "Rebuilt" })
+    expect(await finish(rebuildIn(space), client)).toMatchObject({ code: "Rebuilt" })
+  })
+
+  it("does not count a Ready peer whose claim was forced away and made again, until it has been rebuilt", async () => {
+    const space = await stage.space()
+    await space.create(instanceSet("db", "immediate"))
+    await space.awaitReady("db-0", "db-1")
+    const client = await clientIn(space)
+    const ref = { kind: kinds.PersistentVolumeClaim, namespace: space.namespace, name: "disk-0" }
+    const old = { uid: (await space.claim(ref.name))?.metadata.uid ?? "" }
+    // The server's times are in whole seconds.
+    await sleep(1100)
+    await stage.admin.delete(ref, old)
+    await stage.admin.patch(ref, { metadata: { finalizers: null } }, old)
+    await eventually("an empty claim is Bound", async () => {
+      const claim = await space.claim(ref.name)
+      return claim?.metadata.uid !== old.uid && claim?.status?.phase === "Bound"
+    })
+    expect(await finish(rebuildIn(space), client)).toMatchObject({
+      code: "TooFewHealthyPeers",
+      message: expect.stringContaining("made again"),
+      steps: []
+    })
     expect(await finish(rebuildIn(space, { name: "db-0", id: "peer" }), client)).toMatchObject({ code: "Rebuilt" })
     expect(await finish(rebuildIn(space), client)).toMatchObject({ code: "Rebuilt" })
   })

@@ -112,7 +112,7 @@ export const startKubelet = (cluster: Cluster, options: KubeletOptions = {}): Ru
       const content = pod.metadata.annotations?.[WRITES]
       if (content !== undefined && phase === "Succeeded") yield* writeVolumes(cluster, pod, content)
       const conditions = [
-        { type: "PodScheduled", status: "True" },
+        { ...conditionOf(pod, "PodScheduled"), type: "PodScheduled", status: "True" },
         { type: "Ready", status: ready, lastTransitionTime: new Date().toISOString() }
       ]
       yield* cluster.patch(ref, { status: { phase, conditions } }, unchanged(pod), { subresource: "status" })

@@ -7,8 +7,8 @@ import { requestedBytes } from "../workloads/claims.js"
 import { controllerOf, isTerminating, named } from "../workloads/objects.js"
 import { claimNamesOf } from "../workloads/pods.js"
 import type { Pod } from "../workloads/views.js"
-import { belongsTo, isAvailable, isHealthy, lostClaimOf, peersAmong } from "./health.js"
-import type { Scene } from "./observation.js"
+import { belongsTo, countPeers, isAvailable, peersAmong } from "./health.js"
+import type { PeerClaims, Scene } from "./observation.js"
 import { judgeOldVolumes } from "./old-volumes.js"
 import { judgeWantedNode, templateClass, templateClassName } from "./placement.js"
 import type { RebuildRecord } from "./record.js"
@@ -84,14 +84,11 @@ function judgeOwnership(replica: ReplicaView, peers: readonly Pod[], scene: Scen
   })
 }
 
-function judgePeers(replica: ReplicaView, peers: readonly Pod[], scene: Scene): Refuse | undefined {
+function judgePeers(replica: ReplicaView, peers: readonly Pod[], claims: PeerClaims, scene: Scene): Refuse | undefined {
   const { minHealthy, name } = scene.request
-  const running = peers.filter((peer) => isHealthy(peer, scene))
-  const lostClaims = running.flatMap((peer) => lostClaimOf(peer, scene) ?? [])
-  const healthy = running.length - lostClaims.length
+  const { healthy, losses } = countPeers(peers, claims, scene)
   if (healthy < minHealthy) {
-    const [lost] = lostClaims
-    const why = lost === undefined ? "" : ` Claim ${quoted(lost)} is Terminating or gone, so its pod does not count.`
+    const why = losses[0] === undefined ? "" : ` ${losses[0]}, so that pod does not count.`
     return refuse(
       "TooFewHealthyPeers",
       `${healthy} of the ${replica.peers.length} other replicas of ${describeWorkload(scene.workloadName)} are healthy, and the request needs ${minHealthy}.${why}`,
@@ -148,7 +145,7 @@ export function judgeGuards(record: RebuildRecord, scene: Scene): Verdict | unde
     judgeHalted(scene, replica) ??
     judgeTemplates(record, replica) ??
     judgeOwnership(replica, peers, scene) ??
-    judgePeers(replica, peers, scene) ??
+    judgePeers(replica, peers, checks.peerClaims, scene) ??
     judgeObjection(scene) ??
     firstOf(replica.claims, (claim) => judgeFreshClaim(claim, record, scene)) ??
     judgeWantedNode(record, replica, scene) ??

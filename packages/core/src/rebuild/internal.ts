@@ -1,10 +1,11 @@
 export { decideRebuildCleanup, rebuildLeftovers, type RebuildRemains } from "./cleanup.js"
 export { checksBeforeLock, decideRebuild, judgeSameRebuild } from "./decide.js"
-export { hasStartedAnew, peersAmong } from "./health.js"
+export { hasStartedAnew, peersAmong, peersToVet } from "./health.js"
 export {
   condemnedClaims,
   replicaOf,
   workloadKindOf,
+  type PeerClaims,
   type RebuildObservation,
   type StoredRebuild
 } from "./observation.js"

@@ -20,12 +20,15 @@ export interface StoredRebuild {
   readonly version: string
 }
 
+/** The claims that were found for a peer, by its name. A peer whose claims were not asked for has no entry. */
+export type PeerClaims = ReadonlyMap<string, readonly Live<PersistentVolumeClaim>[]>
+
 /** What only the guards need. */
 export interface RebuildChecks {
   /** The pods that the workload's selector picks. */
   readonly pods: readonly Live<Pod>[]
-  /** The claims that the other replicas among them mount. */
-  readonly peerClaims: readonly Live<PersistentVolumeClaim>[]
+  /** Read after the caller's `isHealthy` and `check`, which may take long. */
+  readonly peerClaims: PeerClaims
   /** What the caller's `check` objected. */
   readonly objection?: string
 }

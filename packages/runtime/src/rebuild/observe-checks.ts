@@ -1,8 +1,10 @@
 // The reads that only a rebuild that has deleted nothing yet needs.
 import { formatSelector, type ClusterNode, type Live, type PersistentVolume, type Pod } from "@volguard/core"
-import type { ReplicaView } from "@volguard/core"
-import { claimNamesOf, isNodeLocal, peersAmong, requirementsOf, templateClassName } from "@volguard/core/internal"
-import type { ParsedRebuildRequest, RebuildObservation } from "@volguard/core/internal"
+import type { PersistentVolumeClaim, ReplicaView } from "@volguard/core"
+import { claimNamesOf, isNodeLocal, peersAmong, peersToVet } from "@volguard/core/internal"
+import { requirementsOf, templateClassName } from "@volguard/core/internal"
+import type { ParsedRebuildRequest, PeerClaims, RebuildObservation } from "@volguard/core/internal"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { Cluster } from "../cluster/port.js"
 import type { PortError } from "../ports/port-error.js"
@@ -65,6 +67,24 @@ export const withSurroundings = (
     return { ...observed, classes, snapshots, volumes, nodes }
   })
 
+const readPeerClaims = (
+  cluster: Cluster,
+  request: ParsedRebuildRequest,
+  replica: ReplicaView,
+  peers: readonly Pod[],
+  healthyUids: readonly string[] | undefined
+): Effect.Effect<PeerClaims, PortError> =>
+  Effect.gen(function* () {
+    const scene = { request, replica, healthyUids, now: yield* Clock.currentTimeMillis }
+    const peerClaims = new Map<string, Live<PersistentVolumeClaim>[]>()
+    for (;;) {
+      const next = peersToVet(peers, peerClaims, scene)
+      if (next.length === 0) return peerClaims
+      const found = yield* getEach(cluster, readers.claims, next.flatMap(claimNamesOf), request.namespace)
+      for (const { metadata } of next) peerClaims.set(metadata.name, found)
+    }
+  })
+
 /** Adds the surroundings, the peers and the caller's verdicts: all that the guards need. */
 export const withChecks = (
   cluster: Cluster,
@@ -78,16 +98,13 @@ export const withChecks = (
     const readPeers = Effect.gen(function* () {
       const pods = yield* readers.pods.list(cluster, { namespace, labelSelector: replica.selector })
       const peers = peersAmong(pods, workload, replica)
-      const peerClaims = yield* getEach(cluster, readers.claims, peers.flatMap(claimNamesOf), namespace)
-      return { pods, peers, peerClaims }
+      const healthyUids = yield* askHealth(request, peers)
+      const answer: unknown = check && workload && (yield* attemptPromise(() => check({ workload, pod, peers })))
+      // Any answer is an objection, so that a check written to return true or false fails safe.
+      const objection = answer === undefined || answer === null ? undefined : String(answer)
+      const peerClaims = yield* readPeerClaims(cluster, request, replica, peers, healthyUids)
+      return { healthyUids, checks: { pods, peerClaims, objection } }
     })
-    const [surrounded, { peers, ...read }] = yield* both(
-      withSurroundings(cluster, request, replica, observed),
-      readPeers
-    )
-    const healthyUids = yield* askHealth(request, peers)
-    const answer: unknown = check && workload && (yield* attemptPromise(() => check({ workload, pod, peers })))
-    // Any answer is an objection, so that a check written to return true or false fails safe.
-    const objection = answer === undefined || answer === null ? undefined : String(answer)
-    return { ...surrounded, healthyUids, checks: { ...read, objection } }
+    const [surrounded, verdicts] = yield* both(withSurroundings(cluster, request, replica, observed), readPeers)
+    return { ...surrounded, ...verdicts }
   })
