@@ -215,6 +215,35 @@ describe.each(GUARDS)("when $when", ({ code, shape, spoil, request, allowed }) =
   })
 })
 
+describe("a claim without an owner", () => {
+  it("is kept when its labels are those of another set that derives the same name", async () => {
+    const other = manifests.statefulSet("a-b", { replicas: 2, claims: { x: "1Gi" } })
+    const world = simulation({ set: { replicas: 0 }, objects: [other] })
+    const { admin } = world
+    admin.patch(admin.statefulSet("a-b"), { spec: { replicas: 0 } })
+    world.k8s.actors.settle()
+    admin.create(manifests.statefulSet("b", { replicas: 2, claims: { "x-a": "1Gi" } }))
+    expect(await world.rebuild({ name: "b-1" })).toMatchObject({
+      code: "ClaimNotExclusive",
+      message: expect.stringContaining('"app=a-b"'),
+      steps: []
+    })
+
+    admin.patch(admin.claim("x-a-b-1"), { metadata: { labels: { app: "b" } } })
+    expect(await world.rebuild({ name: "b-1" })).toMatchObject({ code: "Rebuilt" })
+  })
+
+  it.each([null, { chart: "db-1.0" }])(
+    "is replaced with the labels %j, by which the set does not select",
+    async (labels) => {
+      const volumeClaimTemplates = [manifests.claim("data", { metadata: { labels: { chart: "db-2.0" } } })]
+      const world = simulation({ spec: { volumeClaimTemplates } })
+      world.admin.patch(world.admin.claim("data-db-1"), { metadata: { labels } })
+      expect(await world.rebuild()).toMatchObject({ code: "Rebuilt" })
+    }
+  )
+})
+
 describe("the second check", () => {
   it("stops a rebuild whose peer fell ill after the start, and frees the lock for that peer's own rebuild", async () => {
     const world = simulation(parallel)

@@ -278,6 +278,22 @@ describe.concurrent("on the real control plane", () => {
     expect(await finish(rebuildIn(space), client)).toMatchObject({ code: "Rebuilt" })
   })
 
+  it("keeps the claim of another set that derives the same name, and rebuilds that set's own replica", async () => {
+    const space = await stage.space()
+    const shape = { replicas: 2, storageClass: "immediate" }
+    await space.create(manifests.statefulSet("a-b", { ...shape, claims: { x: "1Gi" } }))
+    await space.awaitReady("a-b-0", "a-b-1")
+    await space.create(manifests.statefulSet("b", { ...shape, claims: { "x-a": "1Gi" } }))
+    await space.awaitReady("b-0", "b-1")
+    const { cluster } = await clientIn(space)
+    const refused = await step(rebuildIn(space, { name: "b-1" }), { cluster })
+    expect(refused).toMatchObject({ code: "ClaimNotExclusive", steps: [] })
+
+    const ref = { kind: kinds.StatefulSet, namespace: space.namespace, name: "b" }
+    await stage.admin.patch(ref, { spec: { replicas: 0 } }, { uid: (await stage.admin.get(ref))?.metadata.uid ?? "" })
+    expect(await finish(rebuildIn(space, { name: "a-b-1" }), await clientIn(space))).toMatchObject({ code: "Rebuilt" })
+  })
+
   it("deletes a pod that is stuck without its claim, so that the controller makes both again", async () => {
     const space = await spaceWithSet(stage)
     const client = await clientIn(space)

@@ -4,12 +4,12 @@ import { refuse, wait, type Refuse, type Verdict } from "../outcome/decision.js"
 import { quoted } from "../outcome/invalid-input.js"
 import { formatSize } from "../quantity/quantity.js"
 import { requestedBytes } from "../workloads/claims.js"
-import { controllerOf, isTerminating, named } from "../workloads/objects.js"
-import { claimNamesOf } from "../workloads/pods.js"
+import { isTerminating, named } from "../workloads/objects.js"
 import type { Pod } from "../workloads/views.js"
-import { belongsTo, countPeers, isAvailable, peersAmong } from "./health.js"
+import { countPeers, isAvailable, peersAmong } from "./health.js"
 import type { PeerClaims, Scene } from "./observation.js"
 import { judgeOldVolumes } from "./old-volumes.js"
+import { judgeOwnership } from "./ownership.js"
 import { judgeWantedNode, templateClass, templateClassName } from "./placement.js"
 import type { RebuildRecord } from "./record.js"
 import { firstOf } from "./steps.js"
@@ -55,33 +55,6 @@ export function judgeTemplates(record: RebuildRecord, replica: ReplicaView): Ref
   if (replica.claims.length > 0) return undefined
   const message = `${workload} has no claim templates, so it has no storage to replace.`
   return refuse("NoClaimTemplates", message, "Delete the pod to restart it.")
-}
-
-function whyNotItsOwn({ name, template }: ReplicaClaim, peers: readonly Pod[], scene: Scene): string | undefined {
-  const sharer = peers.find((peer) => claimNamesOf(peer).includes(name))
-  if (sharer) return `pod ${quoted(sharer.metadata.name)} mounts it too`
-  if (scene.pod && !claimNamesOf(scene.pod).includes(name)) {
-    return `the pod does not mount it as its volume ${quoted(template)}`
-  }
-  // Sets "b" and "a-b", with templates "x-a" and "x", both call their first claim "x-a-b-0".
-  const claim = named(scene.claims, name)
-  const owner = claim && controllerOf(claim)
-  const foreign = owner?.kind === scene.workloadName.kind && owner.name !== scene.workloadName.name
-  return foreign ? `${describeWorkload(owner)} owns it` : undefined
-}
-
-function judgeOwnership(replica: ReplicaView, peers: readonly Pod[], scene: Scene): Refuse | undefined {
-  const { pod, workload, workloadName } = scene
-  if (pod && !belongsTo(pod, workload, replica)) {
-    const message = `Pod ${quoted(pod.metadata.name)} is not a pod of ${describeWorkload(workloadName)}.`
-    return refuse("ForeignPod", message, "Name the workload that controls it.")
-  }
-  return firstOf(replica.claims, (claim) => {
-    const reason = whyNotItsOwn(claim, peers, scene)
-    if (reason === undefined) return undefined
-    const message = `Claim ${quoted(claim.name)} is not this replica's alone: ${reason}.`
-    return refuse("ClaimNotExclusive", message, "Find out whose data it holds, and replace it by hand.")
-  })
 }
 
 function judgePeers(replica: ReplicaView, peers: readonly Pod[], claims: PeerClaims, scene: Scene): Refuse | undefined {
