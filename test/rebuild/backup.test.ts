@@ -281,4 +281,32 @@ describe("cleanup", () => {
     expect(actions(await cleanUp(world))).toEqual(["RestoreReclaimPolicy"])
     expect(isRebuilt(world, BACKUP)).toBe(true)
   })
+
+  it("leaves a reserved volume that stops that replica's rebuild without a backup, and no other", async () => {
+    const world = simulation()
+    await world.rebuildUntil("DeleteClaim", { fromSnapshots })
+    await cleanUp(world)
+    expect(await world.rebuild({ id: "r2" })).toMatchObject({
+      code: "BackupStillReserved",
+      message: expect.stringContaining('"r1"'),
+      steps: []
+    })
+    expect(await world.rebuild({ name: "db-2", id: "peer" })).toMatchObject({ code: "Rebuilt" })
+
+    world.admin.patch(held(world), { spec: { claimRef: { name: "unused" } } })
+    expect(await world.rebuild({ id: "r2" })).toMatchObject({ code: "Rebuilt" })
+    expect(contentOf(world, "data-db-1")).toBeUndefined()
+  })
+
+  it("undoes a reservation that landed after it, which stops a rebuild without a backup until then", async () => {
+    const world = simulation()
+    await world.rebuildUntil("DeleteTemporaryClaim", { fromSnapshots })
+    await cleanUp(world)
+    world.admin.patch(held(world), { spec: { claimRef: { name: "data-db-1", uid: null, resourceVersion: null } } })
+    expect(await world.rebuild({ id: "r2" })).toMatchObject({ code: "BackupStillReserved", steps: [] })
+
+    expect(actions(await cleanUp(world))).toEqual(["UnreserveVolume"])
+    expect(await world.rebuild({ id: "r2" })).toMatchObject({ code: "Rebuilt" })
+    expect(isRebuilt(world, undefined)).toBe(true)
+  })
 })

@@ -11,7 +11,7 @@ import type { PeerClaims, Scene } from "./observation.js"
 import { judgeOldVolumes } from "./old-volumes.js"
 import { judgeOwnership } from "./ownership.js"
 import { judgeWantedNode, templateClass, templateClassName } from "./placement.js"
-import type { RebuildRecord } from "./record.js"
+import { REBUILD_ID_ANNOTATION, type RebuildRecord } from "./record.js"
 import { firstOf } from "./steps.js"
 import type { ReplicaClaim, ReplicaView } from "./workload-kind.js"
 
@@ -102,6 +102,19 @@ function judgeFreshClaim(claim: ReplicaClaim, record: RebuildRecord, scene: Scen
   )
 }
 
+/** The binder would give the fresh claim that volume, and the replica would come back on a backup unasked. */
+const judgeReservations = ({ name }: ReplicaClaim, { checks, request }: Scene): Refuse | undefined =>
+  firstOf(checks?.heldVolumes ?? [], ({ metadata, spec: { claimRef } }) => {
+    if (claimRef?.namespace !== request.namespace || claimRef.name !== name || claimRef.uid) return undefined
+    const id = quoted(metadata.annotations?.[REBUILD_ID_ANNOTATION] ?? "")
+    return refuse(
+      "BackupStillReserved",
+      `Volume ${quoted(metadata.name)} holds the backup that rebuild ${id} restored, and is reserved for claim ${quoted(name)}.`,
+      "Clean that rebuild up. If the volume stays reserved, delete the pod to take the backup, or set the volume's claimRef.name to an unused name and repeat.",
+      canClear
+    )
+  })
+
 function judgeObjection({ checks, request }: Scene): Refuse | undefined {
   if (checks?.objection === undefined) return undefined
   const message = `The caller's check objects to rebuilding pod ${quoted(request.name)}: ${quoted(checks.objection)}.`
@@ -120,7 +133,7 @@ export function judgeGuards(record: RebuildRecord, scene: Scene): Verdict | unde
     judgeOwnership(replica, peers, scene) ??
     judgePeers(replica, peers, checks.peerClaims, scene) ??
     judgeObjection(scene) ??
-    firstOf(replica.claims, (claim) => judgeFreshClaim(claim, record, scene)) ??
+    firstOf(replica.claims, (claim) => judgeFreshClaim(claim, record, scene) ?? judgeReservations(claim, scene)) ??
     judgeWantedNode(record, replica, scene) ??
     judgeOldVolumes(record, scene)
   )

@@ -12,6 +12,6 @@ export {
 export { templateClassName } from "./placement.js"
 export { carryJournal, carryOver, predictRebuild } from "./predict.js"
 export { hasRebuildEnded, REBUILD_KEY_PREFIX, REBUILD_LABEL, rebuildKeyOf, type RebuildRecord } from "./record.js"
-export { parseRebuildId, parseRebuildRequest, type ParsedRebuildRequest } from "./request.js"
+export { asksForBackup, parseRebuildId, parseRebuildRequest, type ParsedRebuildRequest } from "./request.js"
 export { InvalidRestorePodError, parseRestorePod } from "./restore-pod.js"
 export type { RebuildStep } from "./steps.js"

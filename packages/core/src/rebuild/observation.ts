@@ -29,6 +29,8 @@ export interface RebuildChecks {
   readonly pods: readonly Live<Pod>[]
   /** Read after the caller's `isHealthy` and `check`, which may take long. */
   readonly peerClaims: PeerClaims
+  /** Without a backup, the volumes that carry any rebuild's label. */
+  readonly heldVolumes: readonly Live<PersistentVolume>[]
   /** What the caller's `check` objected. */
   readonly objection?: string
 }

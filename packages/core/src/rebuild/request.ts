@@ -68,6 +68,9 @@ export interface ParsedRebuildRequest extends Omit<RebuildRequest, "workloadKind
 
 const MAX_CLAIMS = 64
 
+export const asksForBackup = ({ fromSnapshots, restorePod }: ParsedRebuildRequest): boolean =>
+  fromSnapshots !== undefined || restorePod !== undefined
+
 const FLAGS = ["allowSmaller", "allowForceDelete", "allowReplacedNode", "onlyIfVolumeLost"] as const
 const HOOKS = ["isHealthy", "check"] as const
 const OTHER_FIELDS: readonly (keyof RebuildRequest)[] = [

@@ -12,6 +12,7 @@ import { helperPod } from "./helpers.js"
 import type { Scene } from "./observation.js"
 import { homesOf, isAnyVolumeLost, stateOfOldVolume } from "./old-volumes.js"
 import { hasBackup, type RebuildRecord, type RecordedClaim, type RecordedObject } from "./record.js"
+import { asksForBackup } from "./request.js"
 import { firstOf, type RebuildStep } from "./steps.js"
 import type { ReplicaClaim, ReplicaView } from "./workload-kind.js"
 
@@ -41,7 +42,7 @@ function recordClaim({ template, name, labels }: ReplicaClaim, scene: Scene): Re
 function firstRecord(replica: ReplicaView, scene: Scene): RebuildRecord {
   const { request, freshId, now } = scene
   const mark = freshId.replaceAll("-", "").slice(0, 12)
-  const restores = request.fromSnapshots !== undefined || request.restorePod !== undefined
+  const restores = asksForBackup(request)
   const node = named(scene.nodes, request.node)
   const record: RebuildRecord = {
     format: 1,

@@ -2,7 +2,7 @@
 import { formatSelector, type ClusterNode, type Live, type PersistentVolume, type Pod } from "@volguard/core"
 import type { PersistentVolumeClaim, ReplicaView } from "@volguard/core"
 import { claimNamesOf, isNodeLocal, peersAmong, peersToVet } from "@volguard/core/internal"
-import { requirementsOf, templateClassName } from "@volguard/core/internal"
+import { asksForBackup, REBUILD_LABEL, requirementsOf, templateClassName } from "@volguard/core/internal"
 import type { ParsedRebuildRequest, PeerClaims, RebuildObservation } from "@volguard/core/internal"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
@@ -103,8 +103,14 @@ export const withChecks = (
       // Any answer is an objection, so that a check written to return true or false fails safe.
       const objection = answer === undefined || answer === null ? undefined : String(answer)
       const peerClaims = yield* readPeerClaims(cluster, request, replica, peers, healthyUids)
-      return { healthyUids, checks: { pods, peerClaims, objection } }
+      return { healthyUids, pods, peerClaims, objection }
     })
-    const [surrounded, verdicts] = yield* both(withSurroundings(cluster, request, replica, observed), readPeers)
-    return { ...surrounded, ...verdicts }
+    const readHeld = asksForBackup(request)
+      ? Effect.succeed([])
+      : readers.volumes.list(cluster, { labelSelector: REBUILD_LABEL })
+    const [[surrounded, heldVolumes], { healthyUids, ...checks }] = yield* both(
+      both(withSurroundings(cluster, request, replica, observed), readHeld),
+      readPeers
+    )
+    return { ...surrounded, healthyUids, checks: { ...checks, heldVolumes } }
   })
