@@ -1,10 +1,8 @@
 import { kinds, type RebuildRequest } from "@volguard/core"
-import { PortError, type Cluster } from "@volguard/runtime"
-import { promised, step } from "@volguard/runtime/promise"
 import { manifests } from "@volguard/testkit"
 import { describe, expect, it } from "vitest"
 import { deletedByClient, isOld, isRebuilt, remainsOf } from "../explore/rebuild/world.js"
-import { actions, rebuildOf, simulation, type Simulation } from "./simulated.js"
+import { actions, simulation, type Simulation } from "./simulated.js"
 
 const deletedClaims = (world: Simulation): string[] =>
   deletedByClient(world, "PersistentVolumeClaim").map(({ metadata }) => metadata.name)
@@ -163,45 +161,6 @@ describe("a stall", () => {
     k8s.actors.switchOn("statefulset-controller")
     expect(await world.rebuild(impatient)).toMatchObject({ code: "Rebuilt" })
     expect(admin.pod("db-1")?.metadata.uid).toBe(uid)
-  })
-
-  it("of the controller gets three nudges, and the annotation is taken off at the end", async () => {
-    const world = simulation()
-    world.k8s.actors.switchOff("statefulset-controller")
-    expect(actions(await world.rebuild(impatient)).filter((action) => action === "NudgeWorkload")).toHaveLength(3)
-    expect(await world.rebuild(impatient)).toMatchObject({ code: "PodMissing", steps: [] })
-    world.k8s.actors.switchOn("statefulset-controller")
-    expect(await world.rebuild(impatient)).toMatchObject({ code: "Rebuilt" })
-    expect(remainsOf(world)).toEqual([])
-  })
-
-  it("of the controller leaves no nudge behind, though one is still on its way at the end", async () => {
-    const world = simulation()
-    const { k8s, admin } = world
-    k8s.actors.switchOff("statefulset-controller")
-    const late: Parameters<Cluster["patch"]>[] = []
-    const delaying: Cluster = {
-      ...k8s.cluster,
-      patch: (...call) =>
-        call[0].kind.kind === "StatefulSet" && late.push(call)
-          ? new PortError({ reason: "Unavailable", message: "No answer." })
-          : k8s.cluster.patch(...call)
-    }
-    await world.rebuildUntil("DeletePod", impatient)
-    k8s.actors.settle()
-    await step(rebuildOf(impatient), { cluster: delaying })
-    expect(late).toHaveLength(1)
-
-    // The replica is back, and the set has not changed, as its controller has yet to write the status.
-    const { uid } = admin.statefulSet("db").metadata
-    const ownerReferences = [{ apiVersion: "apps/v1", kind: "StatefulSet", name: "db", uid, controller: true }]
-    const labels = admin.pod("db-0")?.metadata.labels
-    admin.create(manifests.claim("data-db-1", { metadata: { labels } }))
-    admin.create(manifests.pod("db-1", ["data-db-1"], { metadata: { labels, ownerReferences } }))
-    expect(await world.rebuild(impatient)).toMatchObject({ code: "Rebuilt" })
-
-    await expect(promised(k8s.cluster).patch(...late[0])).rejects.toMatchObject({ reason: "Conflict" })
-    expect(remainsOf(world)).toEqual([])
   })
 
   it("behind another pod names that pod, and neither deletes it nor strips the finalizer", async () => {

@@ -5,14 +5,15 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { isPodReady, kinds, type Outcome, type RebuildRequest } from "@volguard/core"
 import { connectCluster } from "@volguard/kubernetes"
 import { readKubeconfig } from "@volguard/kubernetes/kubeconfig"
-import { cloneClaim, Cluster, rebuildReplica, restoreClaim, run as runEffect, type Operation } from "@volguard/runtime"
+import { cloneClaim, Cluster, PortError, rebuildReplica, restoreClaim } from "@volguard/runtime"
+import { run as runEffect, type Operation } from "@volguard/runtime"
 import {
   cleanupClaimFill,
   cleanupRebuild,
   listClaimFillLeftovers,
   listRebuildLeftovers
 } from "@volguard/runtime/internal"
-import { call, run, step } from "@volguard/runtime/promise"
+import { call, promised, run, step } from "@volguard/runtime/promise"
 import { clusterPort, crashAfterWrite, manifests } from "@volguard/testkit"
 import * as Effect from "effect/Effect"
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest"
@@ -292,6 +293,29 @@ describe.concurrent("on the real control plane", () => {
     const ref = { kind: kinds.StatefulSet, namespace: space.namespace, name: "b" }
     await stage.admin.patch(ref, { spec: { replicas: 0 } }, { uid: (await stage.admin.get(ref))?.metadata.uid ?? "" })
     expect(await finish(rebuildIn(space, { name: "a-b-1" }), await clientIn(space))).toMatchObject({ code: "Rebuilt" })
+  })
+
+  it("leaves a delayed nudge nothing to land on, on a workload that writes no status", async () => {
+    const space = await stage.space()
+    await space.create(instanceSet("db", "immediate"))
+    await space.awaitReady("db-0", "db-1")
+    const client = await clientIn(space)
+    const real = client.cluster
+    const late: Parameters<Cluster["patch"]>[] = []
+    // Between the delete and the nudge this client sees no pod, as if the controller were backing off.
+    const hidesPod = () => client.deletedClaims.length > 0 && late.length === 0
+    const cluster: Cluster = {
+      ...real,
+      get: (ref) => (ref.kind === kinds.Pod && hidesPod() ? Effect.succeed(undefined) : real.get(ref)),
+      patch: (...patch) =>
+        patch[0].kind.kind === "InstanceSet" && late.length === 0 && late.push(patch)
+          ? new PortError({ reason: "Unavailable", message: "No answer." })
+          : real.patch(...patch)
+    }
+    expect(await finish(rebuildIn(space, { stallGraceMs: 0 }), { ...client, cluster })).toMatchObject({
+      code: "Rebuilt"
+    })
+    await expect(promised(real).patch(...late[0])).rejects.toMatchObject({ reason: "Conflict" })
   })
 
   it("deletes a pod that is stuck without its claim, so that the controller makes both again", async () => {

@@ -12,6 +12,7 @@ import type {
 } from "../workloads/views.js"
 import { isCondemned, type RebuildRecord } from "./record.js"
 import type { ParsedRebuildRequest } from "./request.js"
+import type { RebuildStep } from "./steps.js"
 import type { ReplicaView, WorkloadKind } from "./workload-kind.js"
 
 /** A rebuild's record, and the version that the next write to it must name. */
@@ -59,6 +60,8 @@ export interface RebuildObservation {
   readonly healthyUids?: readonly string[]
   /** The names of other pods that keep an old claim from going, looked up only once it is late. */
   readonly claimUsers?: readonly string[]
+  /** The step that this pass last performed. It only keeps a nudge that has no effect from being tried over and over. */
+  readonly lastStep?: RebuildStep["_tag"]
 }
 
 /** All that a part of the decision may look at. */

@@ -10,7 +10,7 @@ import { deletionOf, patchOf } from "../workloads/writes.js"
 import { judgeHalted, refuseUnwanted } from "./guards.js"
 import { workloadKindOf, type RecordedScene, type Scene } from "./observation.js"
 import type { RebuildRecord } from "./record.js"
-import { amend, send, type Next, type RebuildStep } from "./steps.js"
+import { amend, send, type Next, type RebuildClusterStep, type RebuildStep } from "./steps.js"
 
 const MAX_UNSTICKS = 3
 
@@ -68,7 +68,7 @@ function lastNudge(record: RebuildRecord, { workload }: Scene): { count: number;
     : { count: 0, at: record.committedAt ?? 0 }
 }
 
-function annotate(tag: "NudgeWorkload" | "ClearNudge", value: string | null, description: string, scene: Scene): Next {
+function annotate(tag: RebuildClusterStep["_tag"], value: string | null, description: string, scene: Scene): Next {
   const kind = workloadKindOf(scene.request, scene.workloadName)?.kind
   const patch = { metadata: { annotations: { [NUDGE_ANNOTATION]: value } } }
   return kind && scene.workload && send(tag, patchOf(kind, scene.workload, patch), description)
@@ -77,16 +77,22 @@ function annotate(tag: "NudgeWorkload" | "ClearNudge", value: string | null, des
 const mayNudgeLand = ({ record, workload }: RecordedScene): boolean =>
   workload !== undefined && record.nudgeVersion === workload.metadata.resourceVersion
 
+const nextNudge = (scene: RecordedScene): string =>
+  `${scene.record.mark}/${lastNudge(scene.record, scene).count + 1}/${scene.now}`
+
 /** Recorded first, so that the end of the rebuild knows of a nudge that is still on its way. */
 function nudge(scene: RecordedScene): Next {
-  const { record, workload, now } = scene
+  const { record, workload, lastStep } = scene
   const name = describeWorkload(record.workload)
-  if (!mayNudgeLand(scene)) {
-    const changes = { nudgeVersion: workload?.metadata.resourceVersion }
-    return amend("RecordNudge", scene, changes, `Record that ${name} is about to be annotated`)
+  if (mayNudgeLand(scene)) {
+    // An admission webhook may drop the annotation, which leaves the version as it was.
+    if (lastStep === "NudgeWorkload") return undefined
+    return annotate("NudgeWorkload", nextNudge(scene), `Annotate ${name} to wake its controller`, scene)
   }
-  const value = `${record.mark}/${lastNudge(record, scene).count + 1}/${now}`
-  return annotate("NudgeWorkload", value, `Annotate ${name} to wake its controller`, scene)
+  // The workload changed under the record, which wakes its controller as well as a nudge would.
+  if (lastStep === "RecordNudge") return undefined
+  const changes = { nudgeVersion: workload?.metadata.resourceVersion }
+  return amend("RecordNudge", scene, changes, `Record that ${name} is about to be annotated`)
 }
 
 /** The old claims are gone and there is no pod. The controller may be backing off from the time that they were not. */
@@ -103,10 +109,12 @@ export function awaitPod(scene: RecordedScene): Decision<RebuildStep> {
 }
 
 export function clearNudge(scene: RecordedScene): Next {
-  const { record, workload } = scene
-  if (workload?.metadata.annotations?.[NUDGE_ANNOTATION] === undefined) {
-    // Sending it again uses its precondition up, so that it cannot land after the end.
-    return mayNudgeLand(scene) ? nudge(scene) : undefined
+  const { record, workload, lastStep } = scene
+  const name = describeWorkload(record.workload)
+  if (workload?.metadata.annotations?.[NUDGE_ANNOTATION] !== undefined) {
+    return annotate("ClearNudge", null, `Remove the wake-up annotation from ${name}`, scene)
   }
-  return annotate("ClearNudge", null, `Remove the wake-up annotation from ${describeWorkload(record.workload)}`, scene)
+  // Sending it again uses its precondition up. If the server drops or rejects this one, it does so to the other too.
+  if (!mayNudgeLand(scene) || lastStep === "FenceNudge") return undefined
+  return annotate("FenceNudge", nextNudge(scene), `See that no delayed annotation can land on ${name}`, scene)
 }

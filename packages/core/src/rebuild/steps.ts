@@ -38,6 +38,7 @@ export interface RebuildClusterStep {
     | "DeletePod"
     | "ForceDeletePod"
     | "NudgeWorkload"
+    | "FenceNudge"
     | "ClearNudge"
     | "RestoreReclaimPolicy"
   readonly write: ClusterWrite

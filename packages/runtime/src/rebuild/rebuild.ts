@@ -11,15 +11,15 @@ import { awaitRebuildChange } from "./changed.js"
 import { observeRebuild } from "./observe.js"
 import { performRebuildStep, readRebuild } from "./records.js"
 
-/** Good for one pass. What it carries from a step to the next only saves reads, and is gone at the first wait or error. */
+/** Good for one pass. What it carries from a step to the next only saves requests, and is gone at the first wait or error. */
 function onePass(request: ParsedRebuildRequest): Operation<Cluster> {
   let latest: RebuildObservation | undefined
   let carried: RebuildObservation | undefined
   let journal: Pick<RebuildObservation, "stored" | "lock"> | undefined
-  let hasDeleted = false
+  let lastStep: RebuildObservation["lastStep"]
   function observe(cluster: Cluster): Effect.Effect<RebuildObservation, PortError> {
     if (journal) return observeRebuild(cluster, request, journal)
-    if (carried && !hasDeleted) return Effect.succeed(carried)
+    if (carried && lastStep !== "DeleteClaim") return Effect.succeed(carried)
     // Each delete follows a live sight of the record, so that a cleanup stops all but the one under way.
     return Effect.flatMap(readRebuild(configMapJournal(cluster, request.namespace), request.id), (stored) =>
       carried && carried.stored?.version === stored?.version
@@ -31,14 +31,14 @@ function onePass(request: ParsedRebuildRequest): Operation<Cluster> {
     name: "rebuild",
     observe: Effect.map(Effect.flatMap(Cluster, observe), (observed) => {
       carried = journal = undefined
-      return (latest = observed)
+      return (latest = { ...observed, lastStep })
     }),
     decide: (observed, moment) => decideRebuild(request, observed, moment),
     perform: (step) =>
       Effect.map(performRebuildStep(request.namespace, step), (version) => {
         carried = latest && carryOver(latest, step, version)
         journal = latest && carryJournal(latest, step)
-        hasDeleted = step._tag === "DeleteClaim"
+        lastStep = step._tag
       }),
     predict: predictRebuild,
     changed: (observed) => Effect.flatMap(Cluster, (cluster) => awaitRebuildChange(cluster, request, observed))

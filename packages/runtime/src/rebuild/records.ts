@@ -25,6 +25,8 @@ export function decodeRebuild({ key, value, version }: JournalRecord): Effect.Ef
 export const readRebuild = (journal: Journal, id: string): Effect.Effect<StoredRebuild | undefined, PortError> =>
   Effect.flatMap(journal.get(rebuildKeyOf(id)), (found) => (found ? decodeRebuild(found) : Effect.succeed(undefined)))
 
+const isRejection = ({ reason }: PortError): boolean => reason === "Forbidden" || reason === "Invalid"
+
 /** Gives the record's new version, if the step wrote it. */
 export const performRebuildStep = (
   namespace: string,
@@ -33,6 +35,12 @@ export const performRebuildStep = (
   Effect.gen(function* () {
     const cluster = yield* Cluster
     const journal = configMapJournal(cluster, namespace)
+    if (step._tag === "FenceNudge") {
+      return yield* Effect.as(
+        Effect.catchIf(performClusterWrite(cluster, step.write), isRejection, () => Effect.void),
+        undefined
+      )
+    }
     if (!("record" in step)) {
       yield* "write" in step ? performClusterWrite(cluster, step.write) : performLockStep(journal, step)
       return undefined
