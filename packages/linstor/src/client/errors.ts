@@ -1,4 +1,5 @@
 import { PortError, type PortErrorFields } from "@volguard/runtime"
+import { isRejection } from "@volguard/runtime/internal"
 import { codeOf, errorsOf, RetCode, severityOf, type ApiCallRc, type Envelope } from "../wire/index.js"
 import type { HttpReply, HttpRequest } from "./transport.js"
 
@@ -80,11 +81,10 @@ export function errorOf(request: HttpRequest, reply: HttpReply, envelope: Envelo
   const judgement = judge(request.method, status, first)
   // A refusal promises that nothing changed, and LINSTOR can commit first and fail on a satellite afterwards.
   const hasCommitted = errors.length > 0 && envelope.some(({ ret_code }) => severityOf(ret_code) === "success")
-  const isRefusal = ["Forbidden", "Invalid", "Refused"].includes(judgement.reason)
   const said = first ? sentenceOf(first) : `HTTP ${status}`
   return new PortError({
     ...judgement,
-    ...(hasCommitted && isRefusal && { reason: "Failed" }),
+    ...(hasCommitted && isRejection(judgement) && { reason: "Failed" }),
     ...(first?.correction && { remedy: plain(first.correction) }),
     message: `The controller at ${reply.origin} answered ${request.method} /v1/${request.path} with: ${said}`,
     status,

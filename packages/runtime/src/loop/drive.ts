@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Metric from "effect/Metric"
 import * as Option from "effect/Option"
-import { isStale, type PortError } from "../ports/port-error.js"
+import { isRejection, isStale, type PortError } from "../ports/port-error.js"
 import { validated } from "./define.js"
 import { passOf, type Operation } from "./operation.js"
 import { checkOptions, type RunOptions, type StepOptions } from "./options.js"
@@ -26,7 +26,7 @@ const backoffMs = (attempt: number): number => Math.min(200 * 2 ** attempt, 30_0
 export function outcomeOfError(error: PortError, steps: readonly StepReport[]): Outcome {
   const { reason, message, remedy } = error
   const code = error.code ?? reason
-  if (reason === "Forbidden" || reason === "Invalid" || reason === "Refused") {
+  if (isRejection(error)) {
     const fallback = reason === "Forbidden" ? "Grant the access that the message names." : "Correct the request."
     return toOutcome(refuse(code, message, remedy ?? fallback), steps, 0)
   }

@@ -20,7 +20,7 @@ import * as Either from "effect/Either"
 import type { Cluster } from "../cluster/port.js"
 import { inParting } from "../controller/parting.js"
 import type { Session } from "../loop/operation.js"
-import { isStale, PortError } from "../ports/port-error.js"
+import { isRejection, isStale, PortError } from "../ports/port-error.js"
 import { blame, classRef, identityOf, inThe } from "./clusters.js"
 import type { DeleteBudget } from "./delete-budget.js"
 import { wantedOf, type Wanted } from "./wanted.js"
@@ -98,9 +98,6 @@ function write(sync: ClassSync, decision: Act<OwnedStep>): Stored {
   // After a crash the next pass creates it. A clean stop need not leave the guest without it until then.
   return Effect.onInterrupt(Effect.zipRight(deletion, creation), () => inParting(creation))
 }
-
-const isRejection = ({ reason }: PortError): boolean =>
-  reason === "Forbidden" || reason === "Invalid" || reason === "Refused"
 
 /** A class that the server turns down must not hold up the others. */
 const asRefusal = (error: PortError): Refuse =>

@@ -1,1 +1,1 @@
-export { isStale, messageOf } from "./port-error.js"
+export { isRejection, isStale, messageOf } from "./port-error.js"

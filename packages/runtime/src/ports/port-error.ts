@@ -34,5 +34,9 @@ export class PortError extends Data.TaggedError("PortError")<PortErrorFields> {}
 export const isStale = ({ reason }: PortError): boolean =>
   reason === "Conflict" || reason === "AlreadyExists" || reason === "NotFound" || reason === "Expired"
 
+/** Whether the backend said no and changed nothing. */
+export const isRejection = ({ reason }: Pick<PortError, "reason">): boolean =>
+  reason === "Forbidden" || reason === "Invalid" || reason === "Refused"
+
 /** The message of anything thrown. */
 export const messageOf = (cause: unknown): string => (cause instanceof Error ? cause.message : String(cause))

@@ -25,7 +25,7 @@ export function decodeRebuild({ key, value, version }: JournalRecord): Effect.Ef
 export const readRebuild = (journal: Journal, id: string): Effect.Effect<StoredRebuild | undefined, PortError> =>
   Effect.flatMap(journal.get(rebuildKeyOf(id)), (found) => (found ? decodeRebuild(found) : Effect.succeed(undefined)))
 
-const isRejection = ({ reason }: PortError): boolean => reason === "Forbidden" || reason === "Invalid"
+const isNotAdmitted = ({ reason }: PortError): boolean => reason === "Forbidden" || reason === "Invalid"
 
 /** Gives the record's new version, if the step wrote it. */
 export const performRebuildStep = (
@@ -37,7 +37,7 @@ export const performRebuildStep = (
     const journal = configMapJournal(cluster, namespace)
     if (step._tag === "FenceNudge") {
       return yield* Effect.as(
-        Effect.catchIf(performClusterWrite(cluster, step.write), isRejection, () => Effect.void),
+        Effect.catchIf(performClusterWrite(cluster, step.write), isNotAdmitted, () => Effect.void),
         undefined
       )
     }
