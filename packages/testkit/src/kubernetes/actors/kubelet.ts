@@ -2,6 +2,7 @@ import { kinds, type KubeObject } from "@volguard/core"
 import type { ClusterAdmin } from "../admin.js"
 import { isGoing, mountedClaims, timestamp, type SimulatedCondition, type SimulatedPod } from "../shapes.js"
 import { firstMove, type ClusterActor } from "./actor.js"
+import { reaches } from "./affinity.js"
 
 /** What becomes of a pod once its volumes are there. A `Pending` one is asked about again after every change. */
 export type PodFate = "Ready" | "Unready" | "Pending" | "Succeeded" | "Failed"
@@ -18,12 +19,16 @@ export function kubelet(fateOf: (pod: SimulatedPod, admin: ClusterAdmin) => PodF
   function tend(admin: ClusterAdmin, pod: SimulatedPod): string | undefined {
     const { name, namespace, deletionGracePeriodSeconds } = pod.metadata
     const due = isGoing(pod) ? deletionGracePeriodSeconds !== 0 : pod.status.phase === "Pending"
-    if (!due || !isNodeAlive(admin.get(kinds.Node, pod.spec.nodeName ?? ""))) return undefined
+    const node = due ? admin.get(kinds.Node, pod.spec.nodeName ?? "") : undefined
+    if (!node || !isNodeAlive(node)) return undefined
     if (isGoing(pod)) {
       admin.delete(pod, { gracePeriodSeconds: 0 })
       return `stops pod ${name}`
     }
-    if (!mountedClaims(pod).every((claim) => admin.claim(claim, namespace)?.status.phase === "Bound")) return undefined
+    const mounts = mountedClaims(pod)
+      .map((claim) => admin.claim(claim, namespace))
+      .every((claim) => claim?.status.phase === "Bound" && reaches(admin.volume(claim.spec.volumeName), node))
+    if (!mounts) return undefined
     const fate = fateOf(pod, admin) ?? (pod.spec.restartPolicy === "Always" ? "Ready" : "Succeeded")
     if (fate === "Pending") return undefined
     const ready = {

@@ -1,4 +1,4 @@
-import { kinds, matchesSelector, parseSelector, type KubeObject } from "@volguard/core"
+import { kinds, type KubeObject } from "@volguard/core"
 import type { ClusterAdmin } from "../admin.js"
 import {
   isGoing,
@@ -7,19 +7,12 @@ import {
   timestamp,
   type SimulatedClaim,
   type SimulatedClass,
-  type SimulatedNodeSelector,
-  type SimulatedPod,
-  type SimulatedPersistentVolume
+  type SimulatedPod
 } from "../shapes.js"
 import { firstMove, type ClusterActor } from "./actor.js"
+import { reaches, selects } from "./affinity.js"
 import { freeVolumes, giveVolume, NO_PROVISIONER, reservedVolume } from "./binder.js"
 import { isNodeAlive } from "./kubelet.js"
-
-const selects = (selector: SimulatedNodeSelector | undefined, node: KubeObject): boolean =>
-  selector?.nodeSelectorTerms.some((term) => matchesSelector(parseSelector(term), node.metadata.labels)) ?? true
-
-const reaches = (volume: SimulatedPersistentVolume | undefined, node: KubeObject): boolean =>
-  volume !== undefined && selects(volume.spec.nodeAffinity?.required, node)
 
 const takesPod = (node: KubeObject, { spec }: SimulatedPod): boolean =>
   isNodeAlive(node) &&
