@@ -9,6 +9,7 @@ import * as Effect from "effect/Effect"
 import { startControlPlane, type ControlPlane } from "../support/control-plane.js"
 import { startInstanceSetController } from "../support/instance-set.js"
 import { addNode, CONTENT, follow, PROVISIONER, startStandIns, together } from "../support/stand-ins.js"
+import type { KubeletOptions } from "../support/stand-ins.js"
 
 export const BACKUP = "the backup"
 /** Each is also the name of its class, in lower case. */
@@ -62,7 +63,7 @@ async function serveKind(admin: Promised<Cluster>, served: Kind): Promise<void> 
   await eventually(`${kind} is served`, () => admin.list({ kind: served }).then(Boolean, () => false))
 }
 
-export async function startStage(): Promise<Stage> {
+export async function startStage(kubelet: KubeletOptions = {}): Promise<Stage> {
   // The binder looks at a waiting claim again only this often, which by default is every 15 seconds.
   const plane = await startControlPlane({ controllerArgs: ["--pvclaimbinder-sync-period=3s"] })
   const admin = promised<Cluster>(plane.admin)
@@ -74,7 +75,7 @@ export async function startStage(): Promise<Stage> {
   }
   const ready = new Set<string>()
   const standIns = together(
-    startStandIns(plane.admin, { deadNodes: [DEAD_NODE] }),
+    startStandIns(plane.admin, { ...kubelet, deadNodes: [DEAD_NODE] }),
     startInstanceSetController(plane.admin),
     follow<Pod>(plane.admin, { kind: kinds.Pod }, (pod, gone) => {
       ready[!gone && isPodReady(pod) ? "add" : "delete"](`${pod.metadata.namespace}/${pod.metadata.name}`)

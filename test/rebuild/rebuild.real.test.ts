@@ -32,7 +32,7 @@ let stage: Stage
 const connections: { close(): Promise<void> }[] = []
 
 beforeAll(async () => {
-  stage = await startStage()
+  stage = await startStage({ checksMounts: true })
 })
 
 afterAll(async () => {
@@ -154,6 +154,16 @@ describe.concurrent("on the real control plane", () => {
     const uid = (await space.pod(pod))?.metadata.uid ?? ""
     await stage.admin.patch(ref, { metadata: { annotations: { [POD_STATE]: state } } }, { uid })
     await eventually("the pod is not Ready", async () => space.pod(pod).then((found) => !!found && !isPodReady(found)))
+  }
+
+  const changeNextPods = async ({ namespace }: Space, spec: object): Promise<void> => {
+    const ref = { kind: kinds.StatefulSet, namespace, name: "db" }
+    const patch = { spec: { updateStrategy: { type: "OnDelete", rollingUpdate: null }, template: { spec } } }
+    await stage.admin.patch(ref, patch, { uid: (await stage.admin.get(ref))?.metadata.uid ?? "" })
+    await eventually("the controller has seen the template", async () => {
+      const set = await stage.admin.get(ref)
+      return (set?.status as { observedGeneration?: number }).observedGeneration === set?.metadata.generation
+    })
   }
 
   it("rebuilds 20 times in a row with no stall, under OrderedReady and both retention policies", async () => {
@@ -325,26 +335,10 @@ describe.concurrent("on the real control plane", () => {
     const old = await uidsOf(space, "db-1")
     await killedAfter(3, rebuildIn(space), client)
     // The next pod is made while the old claim exists, and stays unscheduled, so the claim can go from under it.
-    const ref = { kind: kinds.StatefulSet, namespace, name: "db" }
-    const onlyIf = { uid: (await stage.admin.get(ref))?.metadata.uid ?? "" }
-    const gate = (schedulingGates: { name: string }[] | null) =>
-      stage.admin.patch(
-        ref,
-        {
-          spec: { updateStrategy: { type: "OnDelete", rollingUpdate: null }, template: { spec: { schedulingGates } } }
-        },
-        onlyIf
-      )
-    const observed = async (): Promise<boolean> => {
-      const set = await stage.admin.get(ref)
-      return (set?.status as { observedGeneration?: number }).observedGeneration === set?.metadata.generation
-    }
-    await gate([{ name: "stand-in.volguard.test/hold" }])
-    await eventually("the controller has seen the gate", observed)
+    await changeNextPods(space, { schedulingGates: [{ name: "stand-in.volguard.test/hold" }] })
     await stage.admin.delete({ kind: kinds.Pod, namespace, name: "db-1" }, { uid: old[0] ?? "" })
     await eventually("a second pod exists", async () => ![old[0], undefined].includes((await uidsOf(space, "db-1"))[0]))
-    await gate(null)
-    await eventually("the controller has seen the gate go", observed)
+    await changeNextPods(space, { schedulingGates: null })
     await stage.admin.delete({ kind: kinds.PersistentVolumeClaim, namespace, name: "data-db-1" }, { uid: old[1] ?? "" })
     await eventually("the claim has gone", async () => (await space.claim("data-db-1"))?.metadata.uid !== old[1])
     const stuck = await space.pod("db-1")
@@ -380,6 +374,8 @@ describe.concurrent("on the real control plane", () => {
     const tolerations = [{ key: "node.kubernetes.io/unschedulable", operator: "Exists" }]
     const template = { spec: { tolerations, terminationGracePeriodSeconds: 1 } }
     await space.create(manifests.claim("data-db-1", { spec: { storageClassName } }))
+    // While the claim is unbound, the scheduler may put its pod on any node.
+    await eventually("the claim is Bound", async () => (await space.claim("data-db-1"))?.status?.phase === "Bound")
     await space.create(
       manifests.statefulSet(
         "db",
@@ -409,6 +405,25 @@ describe.concurrent("on the real control plane", () => {
     const outcome = await finish(rebuildIn(space, { node, fromSnapshots: { data: "nightly" } }), client)
     expect(outcome).toMatchObject({ code: "Rebuilt" })
     expect((await space.pod("db-1"))?.spec.nodeName).toBe(node)
+  })
+
+  it("deletes a pod that was put on a node out of reach of its restored volume", async () => {
+    const space = await spaceWithSet(stage, "WaitForFirstConsumer")
+    const client = await clientIn(space)
+    const old = await uidsOf(space, "db-1")
+    const request = { node: "node-a", fromSnapshots: { data: "nightly" } }
+    // The scheduler's own slip is too rare to wait for.
+    await changeNextPods(space, { nodeName: "node-b" })
+    const isStranded = async () => (await step(rebuildIn(space, request), client)).code === "PodStranded"
+    await eventually("the pod is stranded", isStranded)
+    await changeNextPods(space, { nodeName: null })
+
+    const outcome = await finish(rebuildIn(space, { ...request, stallGraceMs: 500 }), client)
+
+    expect(outcome.steps.map(({ action }) => action).slice(0, 2)).toEqual(["RecordStuckPod", "DeletePod"])
+    expect((await space.pod("db-1"))?.spec.nodeName).toBe("node-a")
+    expect(client.deletedClaims[0]).toBe(old[1])
+    await expectRebuilt(space, old, BACKUP)
   })
 
   it("rebuilds an InstanceSet's replica on the wanted node, under its own claim name", async () => {

@@ -1,7 +1,14 @@
 // The test control plane has no kubelet and no storage. These stand in for both, on any implementation of the port.
 import { kinds, type Json, type Kind, type KubeObject, type PersistentVolume } from "@volguard/core"
 import type { PersistentVolumeClaim, Pod } from "@volguard/core"
-import { claimNamesOf, conditionOf, hasPodEnded, isTerminating, unchanged } from "@volguard/core/internal"
+import {
+  claimNamesOf,
+  conditionOf,
+  hasPodEnded,
+  isReachableFrom,
+  isTerminating,
+  unchanged
+} from "@volguard/core/internal"
 import type { Cluster, PortError, Query } from "@volguard/runtime"
 import { isStale, readers } from "@volguard/runtime/internal"
 import * as Effect from "effect/Effect"
@@ -77,12 +84,29 @@ function statusFor(pod: Pod): { phase: string; ready: "True" | "False" } {
     : { phase: "Succeeded", ready: "False" }
 }
 
-const writeVolumes = (cluster: Cluster, pod: Pod, content: string): Effect.Effect<void, PortError> =>
+const volumesOf = (cluster: Cluster, pod: Pod): Effect.Effect<PersistentVolume[], PortError> =>
   Effect.gen(function* () {
+    const volumes: PersistentVolume[] = []
     for (const name of claimNamesOf(pod)) {
       const volumeName = (yield* readers.claims.get(cluster, name, pod.metadata.namespace))?.spec.volumeName
       const volume = volumeName ? yield* readers.volumes.get(cluster, volumeName) : undefined
-      if (!volume) continue
+      if (volume) volumes.push(volume)
+    }
+    return volumes
+  })
+
+/** Whether each of its claims has a volume that the node reaches. */
+const canMount = (cluster: Cluster, pod: Pod, nodeName: string): Effect.Effect<boolean, PortError> =>
+  Effect.zipWith(
+    readers.nodes.get(cluster, nodeName),
+    volumesOf(cluster, pod),
+    (node, volumes) =>
+      volumes.filter((volume) => node && isReachableFrom(volume, node)).length === claimNamesOf(pod).length
+  )
+
+const writeVolumes = (cluster: Cluster, pod: Pod, content: string): Effect.Effect<void, PortError> =>
+  Effect.gen(function* () {
+    for (const volume of yield* volumesOf(cluster, pod)) {
       const patch = { metadata: { annotations: { [CONTENT]: content } } }
       yield* cluster.patch(refOf(kinds.PersistentVolume, volume), patch, { uid: volume.metadata.uid })
     }
@@ -91,6 +115,8 @@ const writeVolumes = (cluster: Cluster, pod: Pod, content: string): Effect.Effec
 export interface KubeletOptions {
   /** Nodes whose kubelet never answers. */
   readonly deadNodes?: readonly string[]
+  /** Leaves a pod Pending, as a real one does, unless its node reaches its volumes. */
+  readonly checksMounts?: boolean
   /** Runs before a pod is started, as a mount does. */
   readonly beforeStart?: (pod: Pod) => Effect.Effect<unknown, PortError>
 }
@@ -108,7 +134,10 @@ export const startKubelet = (cluster: Cluster, options: KubeletOptions = {}): Ru
       }
       const { phase, ready } = statusFor(pod)
       if (hasPodEnded(pod) || (pod.status?.phase === phase && conditionOf(pod, "Ready")?.status === ready)) return
-      if (options.beforeStart && pod.status?.phase === "Pending") yield* options.beforeStart(pod)
+      if (pod.status?.phase === "Pending") {
+        if (options.checksMounts && !(yield* canMount(cluster, pod, nodeName))) return
+        if (options.beforeStart) yield* options.beforeStart(pod)
+      }
       const content = pod.metadata.annotations?.[WRITES]
       if (content !== undefined && phase === "Succeeded") yield* writeVolumes(cluster, pod, content)
       const conditions = [

@@ -52,7 +52,7 @@ export interface RebuildObservation {
   readonly helperPod?: Live<Pod>
   readonly snapshots: readonly Live<VolumeSnapshot>[]
   readonly classes: readonly Live<StorageClass>[]
-  /** The wanted node, those that the volumes' affinities pick, and the node of a pod that may be force-deleted. */
+  /** The wanted node, those that the volumes' affinities pick, and the node of a pod that may be force-deleted or stranded. */
   readonly nodes: readonly Live<ClusterNode>[]
   /** Present whenever the guards are due. */
   readonly checks?: RebuildChecks

@@ -54,7 +54,7 @@ export type RebuildRecord = {
   /** The name of the restore pod or the no-op pod. Set exactly when there is a backup. */
   readonly helperPod?: string
   readonly restorePodFingerprint?: string
-  /** Pods that were deleted because they were stuck without a claim. */
+  /** Pods that were deleted because they were stuck without a claim, or out of reach of a restored volume. */
   readonly stuckPodUids?: readonly string[]
   /** The workload's resourceVersion that the last nudge names. Until that has passed, the nudge may still land. */
   readonly nudgeVersion?: string

@@ -15,7 +15,7 @@ import { isMarked } from "./helpers.js"
 import { condemnedClaims, workloadKindOf, type RecordedScene } from "./observation.js"
 import { placementOf } from "./placement.js"
 import { isCondemned, type RecordedClaim } from "./record.js"
-import { awaitPod, clearNudge, removePod, unstickPod } from "./stalls.js"
+import { awaitPod, clearNudge, removePod, unstickStranded, unstickWithoutClaim } from "./stalls.js"
 import { amend, firstOf, send, type Next, type RebuildStep } from "./steps.js"
 
 const MAX_STRAY_CLAIMS = 3
@@ -124,7 +124,7 @@ function removeOld(scene: RecordedScene): Next {
 
 function awaitClaim(recorded: RecordedClaim, pod: Pod, scene: RecordedScene): Next {
   const claim = replacementOf(recorded, scene)
-  if (!claim) return unstickPod(pod, recorded.name, scene)
+  if (!claim) return unstickWithoutClaim(pod, recorded.name, scene)
   if (isTerminating(claim)) return awaitClaimGone(claim, scene)
   if (isClaimBound(claim) && (!recorded.restored || claimOnRestoredVolume(recorded, scene))) return undefined
   return wait("ClaimUnbound", `Waiting for the new claim ${quoted(recorded.name)} to be bound${whyPodWaits(pod)}.`, {
@@ -140,9 +140,12 @@ function judgeNewPod(pod: Pod, scene: RecordedScene): Next {
     const message = `The new pod ${name} is not a pod of ${describeWorkload(record.workload)} on the new claims.`
     return refuse("ForeignReplacement", message, "Delete that pod, so that the workload makes its own, and repeat.")
   }
-  const { nodeName } = pod.spec
+  return unstickStranded(pod, scene) ?? judgeNode(pod, scene)
+}
+
+function judgeNode({ metadata, spec: { nodeName } }: Pod, { record }: RecordedScene): Refuse | undefined {
   if (!record.node || !nodeName || nodeName === record.node.name) return undefined
-  const message = `The new pod ${name} is on node ${quoted(nodeName)}, not on ${quoted(record.node.name)}.`
+  const message = `The new pod ${quoted(metadata.name)} is on node ${quoted(nodeName)}, not on ${quoted(record.node.name)}.`
   return refuse("WrongNode", message, START_OVER)
 }
 

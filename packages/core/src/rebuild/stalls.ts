@@ -3,12 +3,13 @@ import { kinds } from "../cluster/kinds.js"
 import { describeWorkload } from "../locking/workload-lock.js"
 import { refuse, wait, type Decision } from "../outcome/decision.js"
 import { quoted } from "../outcome/invalid-input.js"
-import { isNodeReady } from "../workloads/nodes.js"
+import { isNodeReady, isReachableFrom } from "../workloads/nodes.js"
 import { epochMsOf, isTerminating, named } from "../workloads/objects.js"
-import type { Pod } from "../workloads/views.js"
+import type { PersistentVolume, Pod } from "../workloads/views.js"
 import { deletionOf, patchOf } from "../workloads/writes.js"
 import { judgeHalted, refuseUnwanted } from "./guards.js"
-import { workloadKindOf, type RecordedScene, type Scene } from "./observation.js"
+import { restoredVolume } from "./hand-off.js"
+import { workloadKindOf, type RebuildObservation, type RecordedScene, type Scene } from "./observation.js"
 import type { RebuildRecord } from "./record.js"
 import { amend, send, type Next, type RebuildClusterStep, type RebuildStep } from "./steps.js"
 
@@ -16,6 +17,8 @@ const MAX_UNSTICKS = 3
 
 /** On the workload, as `<mark>/<count>/<epoch ms>`. Any change to it ends the controller's backoff. */
 const NUDGE_ANNOTATION = "volguard/nudge"
+
+const isPending = (pod: Pod): boolean => (pod.status?.phase ?? "Pending") === "Pending"
 
 /** Deletes the pod, by UID, and sees it out. */
 export function removePod(pod: Pod, { request, nodes, now }: Scene): Decision<RebuildStep> {
@@ -39,26 +42,62 @@ export function removePod(pod: Pod, { request, nodes, now }: Scene): Decision<Re
   return wait("PodTerminating", `The old pod ${name} is past its grace period on node ${quoted(nodeName)}, ${advice}.`)
 }
 
-/** A pod that was made while its old claim still existed may wait for ever for a new one. */
-export function unstickPod(pod: Pod, claim: string, scene: RecordedScene): Decision<RebuildStep> {
+interface Stall {
+  readonly code: "ClaimMissing" | "PodStranded"
+  /** Said during the grace period. */
+  readonly waiting: string
+  /** Reads after "the pod is stuck". */
+  readonly how: string
+  /** What to look for once making the pod again has not helped. */
+  readonly likelyCause: string
+}
+
+/** Deletes a new pod that cannot start, for the workload to make another. Each is recorded first, to keep count. */
+function unstick(pod: Pod, stall: Stall, scene: RecordedScene): Decision<RebuildStep> {
   const { record, request, now } = scene
   const { stuckPodUids = [] } = record
   if (stuckPodUids.includes(pod.metadata.uid) || isTerminating(pod)) return removePod(pod, scene)
   const name = quoted(pod.metadata.name)
   const since = Math.max(epochMsOf(pod.metadata.creationTimestamp) ?? 0, record.committedAt ?? 0)
-  if (now < since + request.stallGraceMs || (pod.status?.phase ?? "Pending") !== "Pending") {
-    return wait("ClaimMissing", `Waiting for the workload to make claim ${quoted(claim)} for pod ${name}.`, { since })
-  }
+  if (now < since + request.stallGraceMs || !isPending(pod)) return wait(stall.code, stall.waiting, { since })
   if (stuckPodUids.length >= MAX_UNSTICKS) {
     return refuse(
       "RebuildStalled",
-      `Pod ${name} was made again ${MAX_UNSTICKS} times, and claim ${quoted(claim)} never was.`,
-      "Read the workload's events for the cause, such as a quota. Then delete the pod and repeat the request.",
+      `Pod ${name} was made again ${MAX_UNSTICKS} times, and is stuck ${stall.how}.`,
+      `Read the workload's events for the cause, such as ${stall.likelyCause}. Then delete the pod and repeat the request.`,
       { canClear: true }
     )
   }
   const changes = { stuckPodUids: [...stuckPodUids, pod.metadata.uid] }
-  return amend("RecordStuckPod", scene, changes, `Record that pod ${name} is stuck without claim ${quoted(claim)}`)
+  return amend("RecordStuckPod", scene, changes, `Record that pod ${name} is stuck ${stall.how}`)
+}
+
+/** A pod that was made while its old claim still existed may wait for ever for a new one. */
+export function unstickWithoutClaim(pod: Pod, claim: string, scene: RecordedScene): Decision<RebuildStep> {
+  const waiting = `Waiting for the workload to make claim ${quoted(claim)} for pod ${quoted(pod.metadata.name)}.`
+  const how = `without claim ${quoted(claim)}`
+  return unstick(pod, { code: "ClaimMissing", waiting, how, likelyCause: "a quota" }, scene)
+}
+
+/** The restored volumes that a pod has yet to start on, and that not every node reaches. Its node is read if any are. */
+export function pinnedVolumesAwaited(record: RebuildRecord, seen: RebuildObservation): PersistentVolume[] {
+  // kubelet fails a Pending pod on its way out.
+  if (!seen.pod || !(isPending(seen.pod) || isTerminating(seen.pod))) return []
+  const volumes = record.claims.flatMap((recorded) => restoredVolume(recorded, seen) ?? [])
+  return volumes.filter(({ spec }) => spec.nodeAffinity?.required)
+}
+
+/**
+ * When a claim takes its reserved volume while the scheduler is choosing, the scheduler keeps its choice without
+ * asking whether that node reaches the volume. kubelet then never mounts it, and nothing moves the pod.
+ */
+export function unstickStranded(pod: Pod, scene: RecordedScene): Next {
+  const node = named(scene.nodes, pod.spec.nodeName)
+  const volume = node && pinnedVolumesAwaited(scene.record, scene).find((each) => !isReachableFrom(each, node))
+  if (!volume) return undefined
+  const how = `on node ${quoted(node.metadata.name)}, which does not reach volume ${quoted(volume.metadata.name)}`
+  const waiting = `The new pod ${quoted(pod.metadata.name)} is ${how}. It will be deleted if that lasts.`
+  return unstick(pod, { code: "PodStranded", waiting, how, likelyCause: "a nodeName in its template" }, scene)
 }
 
 function lastNudge(record: RebuildRecord, { workload }: Scene): { count: number; at: number } {

@@ -10,4 +10,4 @@ export {
 } from "./objects.js"
 export { claimNamesOf, hasPodEnded } from "./pods.js"
 export * from "./stateful-sets.js"
-export { isNodeLocal, requirementsOf } from "./nodes.js"
+export { isNodeLocal, isReachableFrom, requirementsOf } from "./nodes.js"

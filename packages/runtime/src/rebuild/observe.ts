@@ -9,6 +9,7 @@ import {
   hasStartedAnew,
   isTerminating,
   judgeSameRebuild,
+  pinnedVolumesAwaited,
   replicaOf,
   workloadKindOf,
   type ParsedRebuildRequest,
@@ -109,7 +110,8 @@ const withAftermath = (
     const { pod, claims } = observed
     const [old] = condemnedClaims(record, claims)
     const forcible = request.allowForceDelete && pod && isTerminating(pod)
-    const nodes = forcible ? yield* getEach(cluster, readers.nodes, [pod.spec.nodeName]) : []
+    const strandable = !old && pinnedVolumesAwaited(record, observed).length > 0
+    const nodes = forcible || strandable ? yield* getEach(cluster, readers.nodes, [pod?.spec.nodeName]) : []
     if (old)
       return { ...observed, nodes, claimUsers: pod?.spec.nodeName ? [] : yield* findClaimUsers(cluster, request, old) }
     const reused = record.claims.flatMap(({ volume }) =>

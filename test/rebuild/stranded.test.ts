@@ -1,0 +1,97 @@
+import { kinds, type RebuildRequest } from "@volguard/core"
+import { describe, expect, it } from "vitest"
+import { BACKUP, deletedByClient, isRebuilt, remainsOf } from "../explore/rebuild/world.js"
+import type { WorldShape } from "../explore/rebuild/world.js"
+import { actions, fromSnapshots, simulation, type Simulation } from "./simulated.js"
+
+const onNodeA = { fromSnapshots, node: "node-a", stallGraceMs: 0 }
+const patient = { stallGraceMs: 7_200_000 }
+
+function sendNextPodsTo({ admin }: Simulation, nodeName: string | null): void {
+  admin.patch(admin.statefulSet("db"), { spec: { template: { spec: { nodeName } } } })
+}
+
+/** A restore whose new pod has been put on the node that `choose` gives for that of the restored volume. */
+async function restoredAndPlaced(
+  request: Partial<RebuildRequest>,
+  choose: (volumeNode: string) => string,
+  shape: WorldShape = {}
+): Promise<Simulation> {
+  const spec = { updateStrategy: { type: "OnDelete" } }
+  const world = simulation({ binding: "WaitForFirstConsumer", spec, ...shape })
+  await world.rebuildUntil("RecordCommit", request)
+  const restored = world.admin.volumes().find(({ metadata }) => metadata.labels?.["volguard/rebuild"])
+  const [term] = restored?.spec.nodeAffinity?.required?.nodeSelectorTerms ?? []
+  sendNextPodsTo(world, choose(term.matchExpressions[0].values[0]))
+  await world.rebuildUntil("DeletePod", request)
+  world.k8s.actors.settle()
+  return world
+}
+
+const elsewhere = (node: string): string => (node === "node-a" ? "node-b" : "node-a")
+const neverStarts: WorldShape = {
+  podFate: (pod, admin) => (pod.metadata.name === "db-1" && admin.list(kinds.ConfigMap)[0] ? "Pending" : undefined)
+}
+
+describe("a new pod on a node that does not reach its restored volume", () => {
+  it.each([
+    ["a wanted node", onNodeA],
+    ["no wanted node", { fromSnapshots, stallGraceMs: 0 }]
+  ])("is deleted after the grace period, and its claim is kept, with %s", async (_, request) => {
+    const world = await restoredAndPlaced(request, elsewhere)
+    expect(await world.rebuild({ ...request, ...patient })).toMatchObject({
+      code: "PodStranded",
+      message: expect.stringContaining("does not reach"),
+      steps: []
+    })
+
+    const claim = world.admin.claim("data-db-1")
+    sendNextPodsTo(world, null)
+    const outcome = await world.rebuild(request)
+
+    expect([outcome.code, ...actions(outcome).slice(0, 2)]).toEqual(["Rebuilt", "RecordStuckPod", "DeletePod"])
+    expect([isRebuilt(world, BACKUP), remainsOf(world)]).toEqual([true, []])
+    expect(world.admin.claim("data-db-1")).toEqual(claim)
+  })
+
+  it("is seen out, though kubelet fails it as it goes", async () => {
+    const world = await restoredAndPlaced(onNodeA, elsewhere)
+    sendNextPodsTo(world, null)
+    world.k8s.actors.switchOff("kubelet")
+    await world.rebuildUntil("DeletePod", onNodeA)
+    world.k8s.actors.switchOff("statefulset-controller")
+    world.admin.patch(world.admin.pod("db-1"), { status: { phase: "Failed" } })
+    expect(await world.rebuild(onNodeA)).toMatchObject({ code: "PodTerminating" })
+
+    world.k8s.actors.switchOn("kubelet")
+    world.k8s.actors.switchOn("statefulset-controller")
+    expect(await world.rebuild(onNodeA)).toMatchObject({ code: "Rebuilt" })
+  })
+
+  it("is deleted three times at most, and the remedy finishes the rebuild", async () => {
+    const world = await restoredAndPlaced(onNodeA, elsewhere)
+    expect(await world.rebuild(onNodeA)).toMatchObject({
+      code: "RebuildStalled",
+      message: expect.stringContaining('"node-b"')
+    })
+    expect(deletedByClient(world, "Pod").filter(({ metadata }) => metadata.name === "db-1")).toHaveLength(1 + 3)
+
+    sendNextPodsTo(world, null)
+    world.admin.delete(world.admin.pod("db-1"))
+    expect(await world.rebuild(onNodeA)).toMatchObject({ code: "Rebuilt" })
+  })
+
+  it("is left alone if it runs all the same, as after the node's labels have changed", async () => {
+    const world = await restoredAndPlaced(onNodeA, (node) => node)
+    world.admin.patch({ kind: kinds.Node, name: "node-a" }, { metadata: { labels: { "kubernetes.io/hostname": "x" } } })
+    const outcome = await world.rebuild(onNodeA)
+    expect(outcome.code).toBe("Rebuilt")
+    expect(actions(outcome)).not.toContain("DeletePod")
+  })
+})
+
+it("leaves a new pod alone that is slow to start on a node that reaches its restored volume", async () => {
+  const world = await restoredAndPlaced(onNodeA, (node) => node, neverStarts)
+  expect(world.admin.pod("db-1")).toMatchObject({ spec: { nodeName: "node-a" }, status: { phase: "Pending" } })
+  expect(await world.rebuild(onNodeA)).toMatchObject({ code: "PodUnhealthy", steps: [] })
+})
