@@ -68,6 +68,14 @@ async function clientIn({ namespace }: Space): Promise<Client> {
   return { cluster, kubeconfig, created, deletedClaims }
 }
 
+/** The client, with `interlude` run just before it deletes the pod that has this UID. */
+function beforeDeleteOfPod(client: Client, uid: string | undefined, interlude: () => Promise<void>): Client {
+  const { cluster } = client
+  const remove: Cluster["delete"] = (ref, onlyIf, options) =>
+    Effect.zipRight(onlyIf.uid === uid ? Effect.promise(interlude) : Effect.void, cluster.delete(ref, onlyIf, options))
+  return { ...client, cluster: { ...cluster, delete: remove } }
+}
+
 const rebuildIn = ({ namespace }: Space, request: Partial<RebuildRequest> = {}): Operation<Cluster> =>
   rebuildReplica({ namespace, name: "db-1", id: "r", ...request })
 
@@ -350,7 +358,9 @@ describe.concurrent("on the real control plane", () => {
       )
     )
 
-    const outcome = await finish(rebuildIn(space, { stallGraceMs: 500 }), client).finally(taker.stop)
+    const undisturbed = beforeDeleteOfPod(client, stuck?.metadata.uid, taker.stop)
+
+    const outcome = await finish(rebuildIn(space, { stallGraceMs: 500 }), undisturbed).finally(taker.stop)
 
     expect(outcome.steps.map(({ action }) => action).slice(0, 2)).toEqual(["RecordStuckPod", "DeletePod"])
     await expectRebuilt(space, [...old, stuck?.metadata.uid], "")
@@ -373,7 +383,7 @@ describe.concurrent("on the real control plane", () => {
     )
     const tolerations = [{ key: "node.kubernetes.io/unschedulable", operator: "Exists" }]
     const template = { spec: { tolerations, terminationGracePeriodSeconds: 1 } }
-    await space.create(manifests.claim("data-db-1", { spec: { storageClassName } }))
+    await space.create(manifests.claim("data-db-1", { spec: { storageClassName, volumeName: "on-pool-2" } }))
     // While the claim is unbound, the scheduler may put its pod on any node.
     await eventually("the claim is Bound", async () => (await space.claim("data-db-1"))?.status?.phase === "Bound")
     await space.create(
@@ -412,9 +422,10 @@ describe.concurrent("on the real control plane", () => {
     const client = await clientIn(space)
     const old = await uidsOf(space, "db-1")
     const request = { node: "node-a", fromSnapshots: { data: "nightly" } }
-    // The scheduler's own slip is too rare to wait for.
-    await changeNextPods(space, { nodeName: "node-b" })
-    const isStranded = async () => (await step(rebuildIn(space, request), client)).code === "PodStranded"
+    // The scheduler's own slip is too rare to wait for. Before the commit, this template would be refused.
+    const misleading = beforeDeleteOfPod(client, old[0], () => changeNextPods(space, { nodeName: "node-b" }))
+    const patient = rebuildIn(space, { ...request, stallGraceMs: 3_600_000 })
+    const isStranded = async () => (await step(patient, misleading)).code === "PodStranded"
     await eventually("the pod is stranded", isStranded)
     await changeNextPods(space, { nodeName: null })
 

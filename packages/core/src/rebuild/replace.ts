@@ -6,7 +6,7 @@ import { quoted } from "../outcome/invalid-input.js"
 import { isClaimBound } from "../workloads/claims.js"
 import { HOSTNAME_LABEL } from "../workloads/nodes.js"
 import { epochMsOf, isTerminating, named } from "../workloads/objects.js"
-import { claimNamesOf, whyPodWaits } from "../workloads/pods.js"
+import { claimNamesOf, hasPodEnded, whyPodWaits } from "../workloads/pods.js"
 import type { PersistentVolumeClaim, Pod } from "../workloads/views.js"
 import { deletionOf, patchOf } from "../workloads/writes.js"
 import { claimOnRestoredVolume, giveBack, restoredVolume } from "./hand-off.js"
@@ -143,9 +143,12 @@ function judgeNewPod(pod: Pod, scene: RecordedScene): Next {
   return unstickStranded(pod, scene) ?? judgeNode(pod, scene)
 }
 
-function judgeNode({ metadata, spec: { nodeName } }: Pod, { record }: RecordedScene): Refuse | undefined {
+function judgeNode(pod: Pod, { record }: RecordedScene): Refuse | undefined {
+  const { nodeName } = pod.spec
   if (!record.node || !nodeName || nodeName === record.node.name) return undefined
-  const message = `The new pod ${quoted(metadata.name)} is on node ${quoted(nodeName)}, not on ${quoted(record.node.name)}.`
+  // The workload is about to make another, which may well be on the right node.
+  if (hasPodEnded(pod)) return undefined
+  const message = `The new pod ${quoted(pod.metadata.name)} is on node ${quoted(nodeName)}, not on ${quoted(record.node.name)}.`
   return refuse("WrongNode", message, START_OVER)
 }
 

@@ -4,7 +4,7 @@ import { describeWorkload } from "../locking/workload-lock.js"
 import { refuse, wait, type Decision } from "../outcome/decision.js"
 import { quoted } from "../outcome/invalid-input.js"
 import { isNodeReady, isReachableFrom } from "../workloads/nodes.js"
-import { epochMsOf, isTerminating, named } from "../workloads/objects.js"
+import { conditionOf, epochMsOf, isTerminating, named } from "../workloads/objects.js"
 import type { PersistentVolume, Pod } from "../workloads/views.js"
 import { deletionOf, patchOf } from "../workloads/writes.js"
 import { judgeHalted, refuseUnwanted } from "./guards.js"
@@ -29,7 +29,7 @@ export function removePod(pod: Pod, { request, nodes, now }: Scene): Decision<Re
   // A pod's deletionTimestamp is the end of its grace period.
   const overdue = (epochMsOf(pod.metadata.deletionTimestamp) ?? Infinity) <= now
   if (!overdue || !nodeName || pod.metadata.deletionGracePeriodSeconds === 0) {
-    return wait("PodTerminating", `Waiting for the old pod ${name} to go.`)
+    return wait("PodTerminating", `Waiting for pod ${name} to go.`)
   }
   const node = named(nodes, nodeName)
   if (request.allowForceDelete && !(node && isNodeReady(node))) {
@@ -39,7 +39,7 @@ export function removePod(pod: Pod, { request, nodes, now }: Scene): Decision<Re
   const advice = request.allowForceDelete
     ? "which is still Ready"
     : "for which, if it is dead, there is --allow-force-delete"
-  return wait("PodTerminating", `The old pod ${name} is past its grace period on node ${quoted(nodeName)}, ${advice}.`)
+  return wait("PodTerminating", `Pod ${name} is past its grace period on node ${quoted(nodeName)}, ${advice}.`)
 }
 
 interface Stall {
@@ -48,8 +48,8 @@ interface Stall {
   readonly waiting: string
   /** Reads after "the pod is stuck". */
   readonly how: string
-  /** What to look for once making the pod again has not helped. */
-  readonly likelyCause: string
+  /** Where to look once making the pod again has not helped. */
+  readonly advice: string
 }
 
 /** Deletes a new pod that cannot start, for the workload to make another. Each is recorded first, to keep count. */
@@ -64,7 +64,7 @@ function unstick(pod: Pod, stall: Stall, scene: RecordedScene): Decision<Rebuild
     return refuse(
       "RebuildStalled",
       `Pod ${name} was made again ${MAX_UNSTICKS} times, and is stuck ${stall.how}.`,
-      `Read the workload's events for the cause, such as ${stall.likelyCause}. Then delete the pod and repeat the request.`,
+      `${stall.advice} Then delete the pod and repeat the request.`,
       { canClear: true }
     )
   }
@@ -76,13 +76,18 @@ function unstick(pod: Pod, stall: Stall, scene: RecordedScene): Decision<Rebuild
 export function unstickWithoutClaim(pod: Pod, claim: string, scene: RecordedScene): Decision<RebuildStep> {
   const waiting = `Waiting for the workload to make claim ${quoted(claim)} for pod ${quoted(pod.metadata.name)}.`
   const how = `without claim ${quoted(claim)}`
-  return unstick(pod, { code: "ClaimMissing", waiting, how, likelyCause: "a quota" }, scene)
+  const advice = "Read the workload's events for the cause, such as a quota."
+  return unstick(pod, { code: "ClaimMissing", waiting, how, advice }, scene)
 }
+
+/** A pod is still Pending while its init containers run, but kubelet makes its sandbox only once it has mounted. */
+const awaitsMounts = (pod: Pod): boolean =>
+  isPending(pod) && conditionOf(pod, "PodReadyToStartContainers")?.status !== "True"
 
 /** The restored volumes that a pod has yet to start on, and that not every node reaches. Its node is read if any are. */
 export function pinnedVolumesAwaited(record: RebuildRecord, seen: RebuildObservation): PersistentVolume[] {
   // kubelet fails a Pending pod on its way out.
-  if (!seen.pod || !(isPending(seen.pod) || isTerminating(seen.pod))) return []
+  if (!seen.pod || !(awaitsMounts(seen.pod) || isTerminating(seen.pod))) return []
   const volumes = record.claims.flatMap((recorded) => restoredVolume(recorded, seen) ?? [])
   return volumes.filter(({ spec }) => spec.nodeAffinity?.required)
 }
@@ -92,12 +97,16 @@ export function pinnedVolumesAwaited(record: RebuildRecord, seen: RebuildObserva
  * asking whether that node reaches the volume. kubelet then never mounts it, and nothing moves the pod.
  */
 export function unstickStranded(pod: Pod, scene: RecordedScene): Next {
-  const node = named(scene.nodes, pod.spec.nodeName)
-  const volume = node && pinnedVolumesAwaited(scene.record, scene).find((each) => !isReachableFrom(each, node))
+  const { nodeName } = pod.spec
+  if (!nodeName) return undefined
+  const node = named(scene.nodes, nodeName)
+  const volume = pinnedVolumesAwaited(scene.record, scene).find((each) => !node || !isReachableFrom(each, node))
   if (!volume) return undefined
-  const how = `on node ${quoted(node.metadata.name)}, which does not reach volume ${quoted(volume.metadata.name)}`
+  const fault = node ? `does not reach volume ${quoted(volume.metadata.name)}` : "is gone"
+  const how = `on node ${quoted(nodeName)}, which ${fault}`
   const waiting = `The new pod ${quoted(pod.metadata.name)} is ${how}. It will be deleted if that lasts.`
-  return unstick(pod, { code: "PodStranded", waiting, how, likelyCause: "a nodeName in its template" }, scene)
+  const advice = "Read the pod's events, and look for what sends it there, such as a nodeName in its template."
+  return unstick(pod, { code: "PodStranded", waiting, how, advice }, scene)
 }
 
 function lastNudge(record: RebuildRecord, { workload }: Scene): { count: number; at: number } {

@@ -52,8 +52,9 @@ function tolerates({ tolerations = [] }: PodSpec, taint: { key: string; value?: 
   )
 }
 
-/** Whether the pod's own node selector and node affinity allow the node. */
+/** Whether the pod's own node name, node selector and node affinity allow the node. */
 export const selectsNode = (pod: PodSpec, node: ClusterNode): boolean =>
+  (!pod.nodeName || pod.nodeName === node.metadata.name) &&
   Object.entries(pod.nodeSelector ?? {}).every(([key, value]) => node.metadata.labels?.[key] === value) &&
   matchesNode(pod.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution, node)
 
@@ -61,7 +62,7 @@ export const selectsNode = (pod: PodSpec, node: ClusterNode): boolean =>
 export function whyUnschedulable(pod: PodSpec, node: ClusterNode): string | undefined {
   if (!isNodeReady(node)) return "is not Ready"
   if (node.spec?.unschedulable) return "is cordoned"
-  if (!selectsNode(pod, node)) return "is outside the replica's node selector or affinity"
+  if (!selectsNode(pod, node)) return "is outside the replica's node name, selector or affinity"
   const taint = node.spec?.taints?.find((each) => each.effect !== "PreferNoSchedule" && !tolerates(pod, each))
   return taint && `has the taint ${taint.key}, which the replica does not tolerate`
 }
