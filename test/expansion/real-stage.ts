@@ -168,7 +168,15 @@ export async function startRealStage(): Promise<RealStage> {
         () => Effect.runPromise(readers.statefulSets.get(admin, "db", namespace)),
         (set) => set?.status?.readyReplicas === replicas && set.status.replicas === replicas && !isTerminating(set)
       )
-      return read(namespace)
+      // The scheduler does not wait for a claim's phase, which the binder writes last.
+      return until(
+        `the claims that ${namespace} uses are Bound`,
+        () => read(namespace),
+        ({ pods, claims }) =>
+          pods
+            .flatMap(claimNamesOf)
+            .every((name) => claims.some(({ metadata, status }) => metadata.name === name && status?.phase === "Bound"))
+      )
     },
     async stop() {
       await Promise.allSettled([standIns.stop(), ...stopResizers.map((stop) => stop())]).then(async ([standing]) => {

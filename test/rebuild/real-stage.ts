@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { isPodReady, kinds, type Kind, type KubeObject, type Manifest } from "@volguard/core"
 import type { PersistentVolume, PersistentVolumeClaim, Pod } from "@volguard/core"
+import { claimNamesOf } from "@volguard/core/internal"
 import type { Cluster } from "@volguard/runtime"
 import { promised, type Promised } from "@volguard/runtime/promise"
 import { manifests } from "@volguard/testkit"
@@ -117,10 +118,17 @@ export async function startStage(kubelet: KubeletOptions = {}): Promise<Stage> {
           ...records.items.filter(({ metadata }) => metadata.name.startsWith("volguard-lock"))
         ].map(({ metadata }) => metadata.name)
       },
-      awaitReady: (...pods) =>
-        eventually(`${pods.join(", ")} are Ready in ${namespace}`, () =>
+      async awaitReady(...pods) {
+        await eventually(`${pods.join(", ")} are Ready in ${namespace}`, () =>
           pods.every((pod) => ready.has(`${namespace}/${pod}`))
         )
+        // The scheduler does not wait for a claim's phase, which the binder writes last.
+        for (const pod of pods) {
+          for (const name of claimNamesOf((await get<Pod>(kinds.Pod, pod)) ?? { spec: {} })) {
+            await eventually(`${name} is Bound`, async () => (await claim(name))?.status?.phase === "Bound")
+          }
+        }
+      }
     }
   }
 

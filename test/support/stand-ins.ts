@@ -38,7 +38,10 @@ export function follow<T extends KubeObject>(
 ): Running {
   const errors: PortError[] = []
   const reactions = new Set<Promise<unknown>>()
+  const known = new Map<string, KubeObject>()
   const start = (object: KubeObject, gone: boolean): void => {
+    if (gone) known.delete(object.metadata.uid)
+    else known.set(object.metadata.uid, object)
     const reaction = Effect.suspend(() => react(object as T, gone)).pipe(
       Effect.retry({ times: 5, while: ({ reason }) => reason === "Unavailable" }),
       // A lost race means that the object has changed, so another event follows.
@@ -50,6 +53,9 @@ export function follow<T extends KubeObject>(
   }
   const watching = Effect.gen(function* () {
     const { items, resourceVersion } = yield* cluster.list(query)
+    // What went between the end of one watch and this list has no event.
+    const listed = new Set(items.map(({ metadata }) => metadata.uid))
+    for (const [uid, object] of known) if (!listed.has(uid)) start(object, true)
     for (const item of items) start(item, false)
     yield* cluster.watch(query, resourceVersion, (event) => {
       if (event.type !== "Bookmark") start(event.object, event.type === "Deleted")

@@ -1,4 +1,5 @@
 // What the controllers do that the operations rely on. The simulator's actors and the real ones both have to agree.
+import { randomUUID } from "node:crypto"
 import { kinds, type Kind, type KubeObject } from "@volguard/core"
 import {
   manifests,
@@ -50,6 +51,14 @@ async function resync(bench: ClusterBench, set: KubeObject): Promise<void> {
   )
 }
 
+/** Ends once the controllers have seen the deletion: claims reach them in order, and a later one has gone. */
+async function deleteClaim(bench: ClusterBench, claim: KubeObject): Promise<void> {
+  const witness = await addClaim(bench, "witness")
+  await bench.delete(claim)
+  await bench.delete(witness)
+  await gone(bench, witness)
+}
+
 const rebuildsIn =
   (volumeBindingMode: string): Fact =>
   async (bench) => {
@@ -58,7 +67,7 @@ const rebuildsIn =
     const [claim, pod] = [await bound(bench, "data-db-0"), await ready(bench, "db-0")]
     const volume = await inPhase(bench, claim.spec.volumeName, "Bound")
     expect(claim.metadata.labels).toEqual({ app: "db" })
-    await bench.delete(claim)
+    await deleteClaim(bench, claim)
     expect((await bench.reread(claim))?.metadata.finalizers).toEqual(["kubernetes.io/pvc-protection"])
     await bench.delete(pod)
     await Promise.all([gone(bench, claim), gone(bench, pod), gone(bench, volume)])
@@ -115,7 +124,7 @@ export const controllerFacts: Readonly<Record<string, Fact>> = {
     const set = await runningSet(bench, 1)
     const [claim, pod] = [await bound(bench, "data-db-0"), await ready(bench, "db-0")]
     await bench.patch(claim, { metadata: { finalizers: [...(claim.metadata.finalizers ?? []), "volguard.test/hold"] } })
-    await bench.delete(claim)
+    await deleteClaim(bench, claim)
     await bench.delete(pod)
     await until(bench, CLAIM, "data-db-0", ({ metadata }) => metadata.finalizers?.length === 1)
     expect(await bench.reread(pod)).toBeUndefined()
@@ -165,6 +174,9 @@ export const controllerFacts: Readonly<Record<string, Fact>> = {
     const old = await runningSet(bench, 1, retention)
     const pod = await ready(bench, "db-0")
     const claim = await until(bench, CLAIM, "data-db-0", ({ metadata }) => metadata.ownerReferences)
+    // The collector orphans only the dependents that it has seen. It has seen the claim once it takes a later one.
+    const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "absent", uid: randomUUID() }]
+    await gone(bench, await bench.create(manifests.claim("witness", { metadata: { ownerReferences } })))
     await bench.delete(old, { propagation: "Orphan" })
     await gone(bench, old)
     expect((await bench.reread(pod))?.metadata.ownerReferences).toBeUndefined()
@@ -217,10 +229,7 @@ export const controllerFacts: Readonly<Record<string, Fact>> = {
     const claim = await addClaim(bench, "data")
     const pod = await bench.create(manifests.pod("job", ["data"], { spec: { restartPolicy: "Never" } }))
     await until<SimulatedPod>(bench, kinds.Pod, "job", ({ status }) => status.phase === "Succeeded")
-    const witness = await addClaim(bench, "unused")
-    await bench.delete(claim)
-    await bench.delete(witness)
-    await gone(bench, witness)
+    await deleteClaim(bench, claim)
     expect(await bench.reread(claim)).toBeDefined()
     await bench.delete(pod)
     expect(await bench.reread(pod)).toBeUndefined()
