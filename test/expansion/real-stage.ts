@@ -1,6 +1,13 @@
 // The real control plane and the real external-resizer, with stand-ins for kubelet, the attacher and the provisioner.
 import { kinds, type Manifest, type PersistentVolumeClaim, type Pod, type StatefulSet } from "@volguard/core"
-import { claimNamesOf, isTerminating, requestedBytes, storageBytes, unchanged } from "@volguard/core/internal"
+import {
+  claimNamesOf,
+  isClaimBound,
+  isTerminating,
+  requestedBytes,
+  storageBytes,
+  unchanged
+} from "@volguard/core/internal"
 import type { Cluster, CsiDriver, PortError } from "@volguard/runtime"
 import { isStale, readers } from "@volguard/runtime/internal"
 import { promised } from "@volguard/runtime/promise"
@@ -175,7 +182,7 @@ export async function startRealStage(): Promise<RealStage> {
         ({ pods, claims }) =>
           pods
             .flatMap(claimNamesOf)
-            .every((name) => claims.some(({ metadata, status }) => metadata.name === name && status?.phase === "Bound"))
+            .every((name) => claims.some((claim) => claim.metadata.name === name && isClaimBound(claim)))
       )
     },
     async stop() {

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { isPodReady, kinds, type Kind, type KubeObject, type Manifest } from "@volguard/core"
 import type { PersistentVolume, PersistentVolumeClaim, Pod } from "@volguard/core"
-import { claimNamesOf } from "@volguard/core/internal"
+import { claimNamesOf, isClaimBound } from "@volguard/core/internal"
 import type { Cluster } from "@volguard/runtime"
 import { promised, type Promised } from "@volguard/runtime/promise"
 import { manifests } from "@volguard/testkit"
@@ -26,6 +26,7 @@ export interface Space {
   volumeOf(claim: string): Promise<PersistentVolume | undefined>
   /** Names what carries a label of ours, and the locks. */
   remains(): Promise<string[]>
+  awaitBound(claim: string): Promise<void>
   awaitReady(...pods: string[]): Promise<void>
 }
 
@@ -89,6 +90,11 @@ export async function startStage(kubelet: KubeletOptions = {}): Promise<Stage> {
     const get = async <T>(kind: Kind, name: string | undefined): Promise<T | undefined> =>
       name ? ((await admin.get(kind.namespaced ? { kind, namespace, name } : { kind, name })) as T) : undefined
     const claim = (name: string) => get<PersistentVolumeClaim>(kinds.PersistentVolumeClaim, name)
+    const awaitBound = (name: string) =>
+      eventually(`${name} is Bound`, async () => {
+        const found = await claim(name)
+        return found !== undefined && isClaimBound(found)
+      })
     return {
       namespace,
       create(manifest) {
@@ -118,15 +124,14 @@ export async function startStage(kubelet: KubeletOptions = {}): Promise<Stage> {
           ...records.items.filter(({ metadata }) => metadata.name.startsWith("volguard-lock"))
         ].map(({ metadata }) => metadata.name)
       },
+      awaitBound,
       async awaitReady(...pods) {
         await eventually(`${pods.join(", ")} are Ready in ${namespace}`, () =>
           pods.every((pod) => ready.has(`${namespace}/${pod}`))
         )
         // The scheduler does not wait for a claim's phase, which the binder writes last.
         for (const pod of pods) {
-          for (const name of claimNamesOf((await get<Pod>(kinds.Pod, pod)) ?? { spec: {} })) {
-            await eventually(`${name} is Bound`, async () => (await claim(name))?.status?.phase === "Bound")
-          }
+          for (const name of claimNamesOf((await get<Pod>(kinds.Pod, pod)) ?? { spec: {} })) await awaitBound(name)
         }
       }
     }

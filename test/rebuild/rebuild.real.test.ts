@@ -385,7 +385,7 @@ describe.concurrent("on the real control plane", () => {
     const template = { spec: { tolerations, terminationGracePeriodSeconds: 1 } }
     await space.create(manifests.claim("data-db-1", { spec: { storageClassName, volumeName: "on-pool-2" } }))
     // While the claim is unbound, the scheduler may put its pod on any node.
-    await eventually("the claim is Bound", async () => (await space.claim("data-db-1"))?.status?.phase === "Bound")
+    await space.awaitBound("data-db-1")
     await space.create(
       manifests.statefulSet(
         "db",
